@@ -1,0 +1,3 @@
+"""Positive-unlabeled learning with biased labels."""
+
+__version__ = "0.1.0"
