@@ -1,0 +1,1 @@
+"""Comparisons too slow for the book. Run each with ``python -m``."""

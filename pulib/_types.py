@@ -1,0 +1,14 @@
+"""Short names for the types that every layer passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[np.bool_]
+# A dense array, a SciPy sparse matrix or a SciPy linear operator.
+Matrix: TypeAlias = Any
+# What a user may pass as X: an array, a DataFrame or a sparse matrix.
+Table: TypeAlias = Any
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None

@@ -1,0 +1,27 @@
+"""Scores of held-out rows that need no negatives."""
+
+import numpy as np
+
+from pulib._types import Array
+
+__all__ = ["pu_auc", "pu_error"]
+
+
+def pu_auc(g: Array, P: Array, U: Array) -> float:
+    """Return the chance that a P row outscores a U row.
+
+    Ties count half. Only the order of the scores matters.
+    """
+    level = np.unique(g, return_inverse=True)[1]
+    P_at, U_at = np.bincount(level, P), np.bincount(level, U)
+    return float(P_at @ (np.cumsum(U_at) - U_at / 2))
+
+
+def pu_error(g: Array, P: Array, U: Array, prior: float) -> float:
+    """Estimate the error rate of the rule g > 0, under SCAR.
+
+    It is the PU risk with the zero-one loss.
+    """
+    missed = prior * P @ (g <= 0)
+    false_alarms = (U - prior * P) @ (g > 0)
+    return float(missed + false_alarms)

@@ -1,0 +1,271 @@
+"""Problems with known truth, and biased labelling of any table.
+
+A generator returns fully labelled data. :func:`label_positives` then
+hides labels in one sample; :func:`draw_case_control` draws two.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import expit, log_expit, logit
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+from pulib import _checks
+from pulib._types import Array, Mask, Matrix, Seed, Table
+
+__all__ = [
+    "Labelling",
+    "Problem",
+    "add_label_noise",
+    "draw_case_control",
+    "label_positives",
+    "make_gaussians",
+    "make_ring",
+]
+
+MECHANISMS = ("scar", "far", "near", "feature")
+
+
+class Problem(NamedTuple):
+    """Rows `X`, their true classes `y`, and the true p(y=1 | x)."""
+
+    X: Array
+    y: Array
+    probability: Array
+
+
+class Labelling(NamedTuple):
+    """Labels `s`, and each row's true p(s=1 | y=1, x) if it is known."""
+
+    s: Array
+    propensity: Array | None
+
+
+def make_gaussians(
+    n_rows: int = 1000,
+    *,
+    n_features: int = 2,
+    prior: float = 0.4,
+    distance: float = 3.0,
+    random_state: Seed = None,
+) -> Problem:
+    """Draw two unit Gaussians, `distance` apart along feature 0.
+
+    Examples
+    --------
+    >>> X, y, probability = make_gaussians(500, random_state=0)
+    >>> X.shape
+    (500, 2)
+    """
+    rng = _checks.check_seed(random_state)
+    _checks.check_count("n_features", n_features)
+    _checks.check_range("distance", distance, 0, np.inf)
+    y = _draw_classes(n_rows, prior, rng)
+    X = rng.normal(size=(n_rows, n_features))
+    X[:, 0] += distance * (y - 0.5)
+    return Problem(X, y, expit(distance * X[:, 0] + logit(prior)))
+
+
+def make_ring(
+    n_rows: int = 1000,
+    *,
+    prior: float = 0.4,
+    noise: float = 0.35,
+    random_state: Seed = None,
+) -> Problem:
+    """Draw a ring of positives inside a ring of negatives.
+
+    No line separates them. The log of a row's radius is normal, with
+    mean 0 for positives, 1 for negatives, and deviation `noise`.
+    """
+    rng = _checks.check_seed(random_state)
+    _checks.check_range("noise", noise, 1e-6, 10)
+    y = _draw_classes(n_rows, prior, rng)
+    log_radius = rng.normal(1 - y, noise)
+    angle = rng.uniform(0, 2 * np.pi, n_rows)
+    X = (np.exp(log_radius) * [np.cos(angle), np.sin(angle)]).T
+    return Problem(X, y, expit((0.5 - log_radius) / noise**2 + logit(prior)))
+
+
+def label_positives(
+    X: Table,
+    y: ArrayLike,
+    share: float = 0.5,
+    *,
+    mechanism: str = "scar",
+    kappa: float = 10.0,
+    feature: int | None = None,
+    probability: ArrayLike | None = None,
+    draw: str = "count",
+    random_state: Seed = None,
+) -> Labelling:
+    """Label a share of one table's positives, with or without bias.
+
+    Parameters
+    ----------
+    X, y : the table, and its true classes
+    share : float
+        The share of the positives to label.
+    mechanism : {"scar", "far", "near", "feature"}
+        Which positives are favoured. With p = p(y=1 | x), the weights
+        are 1, p^kappa (far from the boundary), (1 - p)^kappa (near it)
+        and sigmoid(kappa z / 5), where z is a standardised feature.
+    kappa : float
+        The strength of the bias; 0 is none.
+    feature : int, optional
+        The column for ``"feature"``, whose high values are favoured. By
+        default the column and the direction are random.
+    probability : array, optional
+        p(y=1 | x) for ``"far"`` and ``"near"``. By default, that of a
+        logistic regression fitted to `y`.
+    draw : {"count", "coin"}
+        ``"count"`` draws exactly that share, by weight and without
+        replacement; the weights are then not the propensities, which
+        stay unknown. ``"coin"`` flips a coin for each positive, with
+        the chance min(1, c weight) and c set to give `share` on average.
+    random_state : int, optional
+
+    Examples
+    --------
+    >>> X, y, _ = make_gaussians(500, random_state=0)
+    >>> s, _ = label_positives(X, y, 0.5, mechanism="far", random_state=0)
+    >>> bool(X[s == 1, 0].mean() > X[y == 1, 0].mean())
+    True
+    """
+    rng = _checks.check_seed(random_state)
+    _checks.check_range("share", share, 1e-9, 1)
+    _checks.check_choice("draw", draw, ("count", "coin"))
+    positive, log_w = _log_weights(
+        X, y, mechanism, kappa, feature, probability, rng
+    )
+    s, rows = np.zeros(len(positive), dtype=int), np.flatnonzero(positive)
+    if draw == "count":
+        # Gumbel noise makes weighted draws a sort, and nothing underflows.
+        keys = log_w[rows] + rng.gumbel(size=len(rows))
+        s[rows[np.argsort(-keys)[: round(share * len(rows))]]] = 1
+        return Labelling(s, None)
+
+    def chances(log_c: float) -> Array:
+        return np.exp(np.minimum(0, log_c + log_w))
+
+    log_c = brentq(
+        lambda log_c: chances(log_c)[rows].mean() - share,
+        np.log(share) - log_w[rows].max() - 1,
+        -log_w[rows].min(),
+    )
+    s[rows] = rng.random(len(rows)) < chances(log_c)[rows]
+    return Labelling(s, chances(log_c))
+
+
+def draw_case_control(
+    X: Table,
+    y: ArrayLike,
+    n_labelled: int,
+    n_unlabeled: int,
+    *,
+    prior: float | None = None,
+    mechanism: str = "scar",
+    kappa: float = 10.0,
+    feature: int | None = None,
+    probability: ArrayLike | None = None,
+    random_state: Seed = None,
+) -> tuple[Array, Array]:
+    """Draw labelled positives and, apart from them, unlabeled rows.
+
+    Return `rows` and `s`; the training table is ``X[rows]``. Positives
+    are drawn with replacement, by the weights that
+    :func:`label_positives` describes. The unlabeled rows have a share
+    `prior` of positives (by default, that of `y`), and repeat only if a
+    class runs out.
+    """
+    rng = _checks.check_seed(random_state)
+    _checks.check_count("n_labelled", n_labelled)
+    _checks.check_count("n_unlabeled", n_unlabeled)
+    positive, log_w = _log_weights(
+        X, y, mechanism, kappa, feature, probability, rng
+    )
+    prior = _checks.check_prior(positive.mean() if prior is None else prior)
+    w = np.exp(log_w[positive] - log_w[positive].max())
+    labelled = rng.choice(np.flatnonzero(positive), n_labelled, p=w / w.sum())
+    unlabeled = draw_at_prior(positive, n_unlabeled, prior, rng)
+    s = np.repeat([1, 0], [n_labelled, n_unlabeled])
+    return np.concatenate([labelled, unlabeled]), s
+
+
+def add_label_noise(
+    s: ArrayLike, y: ArrayLike, noise: float, *, random_state: Seed = None
+) -> Array:
+    """Label random negatives, until they are a share `noise` of labels."""
+    rng = _checks.check_seed(random_state)
+    _checks.check_range("noise", noise, 0, 0.99)
+    labelled, classes = _checks.check_labels(s, np.size(s))
+    negative = ~_checks.check_labels(y, len(labelled), name="y")[0]
+    pool = np.flatnonzero(negative & ~labelled)
+    right, wrong = (labelled & ~negative).sum(), (labelled & negative).sum()
+    extra = round(right * noise / (1 - noise)) - wrong
+    if not 0 <= extra <= len(pool):
+        raise ValueError(
+            f"noise={noise} needs {extra + wrong} labelled negatives, but "
+            f"there are {wrong} already and {len(pool)} more to draw from."
+        )
+    labelled[rng.choice(pool, extra, replace=False)] = True
+    return classes[labelled.astype(int)]
+
+
+def draw_at_prior(
+    positive: Mask, n_rows: int, prior: float, rng: np.random.Generator
+) -> Array:
+    """Draw rows in random order, exactly a share `prior` positive."""
+    n_positive = round(prior * n_rows)
+    drawn = [
+        rng.choice(np.flatnonzero(pool), n, replace=n > pool.sum())
+        for pool, n in [
+            (positive, n_positive),
+            (~positive, n_rows - n_positive),
+        ]
+    ]
+    return rng.permutation(np.concatenate(drawn))
+
+
+def _draw_classes(n: int, prior: float, rng: np.random.Generator) -> Array:
+    _checks.check_count("n_rows", n)
+    return (rng.random(n) < _checks.check_prior(prior)).astype(int)
+
+
+def _log_weights(
+    X: Matrix,
+    y: ArrayLike,
+    mechanism: str,
+    kappa: float,
+    feature: int | None,
+    probability: ArrayLike | None,
+    rng: np.random.Generator,
+) -> tuple[Mask, Array]:
+    """Return the positive rows, and every row's log labelling weight."""
+    _checks.check_choice("mechanism", mechanism, MECHANISMS)
+    _checks.check_range("kappa", kappa, 0, 1e6)
+    X = _checks.check_features(X)
+    positive = _checks.check_labels(y, X.shape[0], name="y")[0]
+    if feature is not None and mechanism != "feature":
+        raise ValueError('feature has no effect unless mechanism="feature".')
+    if mechanism == "scar":
+        return positive, np.zeros(len(positive))
+    dense = isinstance(X, np.ndarray)
+    Z = StandardScaler(with_mean=dense).fit_transform(X)
+    if mechanism == "feature":
+        sign = 1 if feature is not None else rng.choice([-1, 1])
+        j = rng.integers(X.shape[1]) if feature is None else feature
+        _checks.check_count("feature", j, 0)
+        _checks.check_range("feature", j, 0, X.shape[1] - 1)
+        z = Z[:, j] if dense else Z[:, [j]].toarray().ravel()
+        return positive, log_expit(sign * kappa / 5 * (z - z.mean()))
+    if probability is None:
+        model = LogisticRegression(max_iter=2000).fit(Z, positive)
+        g = model.decision_function(Z)
+    else:
+        p = _checks.check_chances("probability", probability, len(positive))
+        g = logit(p).clip(-700, 700)
+    return positive, kappa * log_expit(g if mechanism == "far" else -g)

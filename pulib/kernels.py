@@ -1,0 +1,52 @@
+"""The Gaussian basis: one bump around each centre."""
+
+import numpy as np
+from scipy import linalg, sparse
+
+from pulib._types import Array, Matrix
+
+__all__ = [
+    "gaussian_basis",
+    "median_distance",
+    "squared_distances",
+    "whitening",
+]
+
+
+def squared_distances(X: Matrix, centres: Matrix) -> Array:
+    """Return |x - c|^2 = |x|^2 - 2 x.c + |c|^2 for every pair."""
+    D = X @ (-2.0 * centres).T
+    D = D.toarray() if sparse.issparse(D) else D
+    D += _squared_norms(X)[:, None]
+    D += _squared_norms(centres)
+    return np.maximum(D, 0.0, out=D)  # rounding can go below 0
+
+
+def _squared_norms(X: Matrix) -> Array:
+    if sparse.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)
+
+
+def gaussian_basis(D: Array, sigma: float) -> Array:
+    """Return exp(-D / (2 sigma^2)) for squared distances D."""
+    exponent = D / (-2 * sigma**2)
+    # Bumps below 1e-30 add nothing, and underflow is very slow.
+    return np.exp(exponent.clip(min=-70.0))
+
+
+def median_distance(D: Array) -> float:
+    """Return the median distance between points that differ."""
+    apart = D[D > 1e-12 * D.max()]
+    return float(np.sqrt(np.median(apart))) if apart.size else 1.0
+
+
+def whitening(K: Array) -> Array:
+    """Return W with W' K W = I, for the centres' kernel matrix.
+
+    On the features ``basis @ W``, the penalty |w|^2 is the
+    kernel norm of the score, which measures its roughness.
+    """
+    identity = np.eye(len(K))
+    L = linalg.cholesky(K + 1e-6 * identity, lower=True)
+    return linalg.lapack.dtrtri(L, lower=True)[0].T

@@ -1,0 +1,31 @@
+"""Thresholds: from scores to classes."""
+
+import numpy as np
+
+from pulib._types import Array, Mask
+
+__all__ = ["prior_threshold", "top_share"]
+
+
+def prior_threshold(scores: Array, prior: float) -> float:
+    """Return the score that a share `prior` of `scores` exceeds.
+
+    The cut lies midway between two scores and never splits a
+    tie: of the possible shares, it takes the nearest to `prior`.
+    """
+    g = np.sort(scores)
+    gaps = np.flatnonzero(np.diff(g) > 1e-11 * np.abs(g[1:]))
+    if gaps.size == 0:  # one score for all: side with the majority
+        return float(g[0] - 1 if prior > 0.5 else g[0] + 1)
+    share_above = 1 - (gaps + 1) / len(g)
+    i = gaps[np.argmin(np.abs(share_above - prior))]
+    return float((g[i] + g[i + 1]) / 2)
+
+
+def top_share(scores: Array, prior: float) -> Mask:
+    """Call the top share `prior` of this very batch positive.
+
+    This is the paper's rule. Unlike ``predict``, its answer for
+    a row depends on the other rows.
+    """
+    return np.asarray(scores) > prior_threshold(scores, prior)
