@@ -1,0 +1,48 @@
+title: Learning from Positive and Unlabeled Data
+author: the pulib contributors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [".*", benchmarks, booktools, build, notebooks, pulib, tests]
+
+# booktools runs the chapters, side by side, and hands Sphinx the results.
+execute:
+  execute_notebooks: "off"
+
+# booktools adds the Binder button, when there is a repository to launch.
+repository:
+  url: ""
+
+bibtex_bibfiles: [references.bib]
+
+sphinx:
+  extra_extensions:
+    - sphinx.ext.autodoc
+    - sphinx.ext.napoleon
+    - sphinx.ext.viewcode
+  local_extensions:
+    booktools.extension: .
+  recursive_update: true
+  config:
+    language: en
+    nb_custom_formats:
+      .md: [nbformat.reads, {as_version: 4}]
+    nb_render_markdown_format: myst
+    nb_code_prompt_show: Show the code
+    nb_code_prompt_hide: Hide the code
+    mathjax_path: tex-svg-full.js
+    bibtex_reference_style: author_year
+    bibtex_default_style: plain
+    add_function_parentheses: false
+    autodoc_member_order: bysource
+    autodoc_mock_imports: [torch]
+    autodoc_typehints: none
+    napoleon_use_ivar: true
+    napoleon_use_param: false
+    napoleon_use_rtype: false
+    nitpick_ignore_regex:
+      - ["py:.*", "(?!pulib).*"]
+    html_show_copyright: false
+    html_theme_options:
+      # Otherwise phones get a dead menu, and desktops two search boxes.
+      navbar_persistent: []
+      use_fullscreen_button: false

@@ -1,0 +1,84 @@
+"""Turn an executed page into the notebook that Sphinx renders."""
+
+import html
+import itertools
+
+from nbformat import NotebookNode
+
+from booktools import execution, library, pages, snapshots, syntax
+from booktools.pages import BookError
+from booktools.syntax import Directive
+
+
+def convert(name: str) -> NotebookNode:
+    notebook = execution.filled(name, execution.run(name).cells)
+    exercises = itertools.count(1)
+
+    def directive(block: Directive) -> str:
+        match block.name:
+            case "exercise":
+                number = f"{pages.number(name)}{next(exercises)}"
+                title = f"Exercise {number}. {block.argument}"
+                options = {"class": "exercise"}
+                block = Directive("admonition", title, options, block.body)
+            case "solution-start":
+                return '<details class="solution"><summary>Solution</summary>'
+            case "solution-end":
+                return "</details>"
+            case "literalinclude":
+                path = (pages.CHAPTERS / block.argument).resolve()
+                source = library.shown_source(path, block.options["pyobject"])
+                options = {"class": "library-source"}
+                shown = Directive("code-block", "python", options, source)
+                where = f'<p class="source-path">pulib/{path.name}</p>'
+                return f"{where}\n\n{shown}"
+            case "api":
+                return _api()
+        return str(block)
+
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            cell.source = syntax.rewrite(cell.source, str, directive)
+        else:
+            _describe_figure(name, cell)
+    return notebook
+
+
+def _describe_figure(name: str, cell: NotebookNode) -> None:
+    """Give a cell's one picture its caption and alt text."""
+    shown = [output for output in cell.outputs if "data" in output]
+    pictures = [
+        o for o in shown if "image/png" in o.data or snapshots.is_slider(o)
+    ]
+    described = "caption" in cell.metadata and "alt" in cell.metadata
+    if not pictures and not described:
+        return
+    if not (described and len(pictures) == len(shown) == 1):
+        raise BookError(
+            f"{name}: a figure needs a caption, alt text, and a cell that "
+            f"displays nothing else:\n{cell.source}"
+        )
+    alt = " ".join(cell.metadata.alt.split())
+    cell.metadata.mystnb = {
+        "figure": {"caption": cell.metadata.caption.strip()},
+        "image": {"alt": alt},
+    }
+    data = pictures[0].data
+    if "text/html" in data:
+        described_image = f'<img alt="{html.escape(alt)}"'
+        data["text/html"] = data["text/html"].replace(
+            '<img alt=""', described_image
+        )
+
+
+def _api() -> str:
+    sections = []
+    for module in library.modules():
+        lines = [f".. automodule:: {module.name}"]
+        for name, kind in module.kinds.items():
+            lines.append(f".. auto{kind}:: {module.name}.{name}")
+            if kind == "class":
+                lines[-1] += "\n   :members:\n   :inherited-members:"
+        body = syntax.fenced("{eval-rst}", "\n\n".join(lines))
+        sections.append(f"## {module.name}\n\n{body}")
+    return "\n\n".join(sections)

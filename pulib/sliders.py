@@ -1,0 +1,147 @@
+"""Figures with sliders, both in a live kernel and in static HTML."""
+
+import base64
+import html
+import io
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets
+import matplotlib.pyplot as plt
+from matplotlib.figure import Figure
+from PIL import Image
+
+__all__ = ["Slider"]
+
+# Frames are stored in row-major order of the sliders' positions.
+_ON_INPUT = """
+let shown = 0;
+for (const input of this.querySelectorAll('input')) {
+  const names = input.parentNode.querySelectorAll('option');
+  const name = names[input.value].label;
+  input.setAttribute('aria-valuetext', name);
+  input.nextElementSibling.textContent = name;
+  shown = shown * names.length + Number(input.value);
+}
+this.querySelectorAll('img').forEach((img, i) => img.hidden = i != shown);
+"""
+
+
+class Slider:
+    """A figure that is redrawn as its sliders move.
+
+    Leave it as the last expression of a notebook cell. It shows live
+    ipywidgets, unless the environment variable ``PULIB_STATIC_SLIDERS``
+    is set: then every frame is drawn at once, as HTML that needs no
+    kernel.
+
+    Parameters
+    ----------
+    draw : callable
+        Takes one value from each slider, and returns a new figure.
+    values : dict
+        For each slider, its label and the values that it offers.
+    start : list, optional
+        The value at which each slider starts; by default its first.
+    """
+
+    def __init__(
+        self,
+        draw: Callable[..., Figure],
+        values: Mapping[str, Iterable[Any]],
+        start: Sequence[Any] | None = None,
+    ) -> None:
+        self._draw = draw
+        self._values = {label: list(v) for label, v in values.items()}
+        self._names = {
+            label: [f"{v:.4g}" if isinstance(v, float) else str(v) for v in vs]
+            for label, vs in self._values.items()
+        }
+        if not values or not all(self._values.values()):
+            raise ValueError("Give at least one slider, each with values.")
+        if start is None:
+            start = [offered[0] for offered in self._values.values()]
+        if len(start) != len(values):
+            raise ValueError("start needs one value for each slider.")
+        self._start = tuple(map(self._position, values, start))
+        self._first = self._frame(self._start)
+
+    def __repr__(self) -> str:
+        return f"Slider({', '.join(self._values)})"
+
+    def _position(self, label: str, value: Any) -> int:
+        for position, offered in enumerate(self._values[label]):
+            # 0.3 must find the 0.30000000000000004 of a linspace.
+            close = isinstance(offered, float) and (
+                abs(offered - value) <= 1e-9 * abs(offered)
+            )
+            if close or offered == value:
+                return position
+        raise ValueError(f"start={value!r} is not a value of {label!r}.")
+
+    def _frame(self, positions: Sequence[int]) -> bytes:
+        """Draw one PNG, with few colours so that a page stays small."""
+        pairs = zip(self._values.values(), positions, strict=True)
+        figure = self._draw(*(offered[i] for offered, i in pairs))
+        if not isinstance(figure, Figure):
+            raise TypeError("draw must return its Matplotlib figure.")
+        raw, png = io.BytesIO(), io.BytesIO()
+        figure.savefig(raw, format="png", pil_kwargs={"compress_level": 0})
+        plt.close(figure)
+        image = Image.open(raw).convert("RGB")
+        image.quantize(256, Image.Quantize.MAXCOVERAGE).save(png, "png")
+        return png.getvalue()
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        if os.environ.get("PULIB_STATIC_SLIDERS"):
+            return {"text/html": self._html(), "text/plain": repr(self)}
+        return self._widget()._repr_mimebundle_() | {"text/plain": repr(self)}
+
+    def _widget(self) -> ipywidgets.VBox:
+        image = ipywidgets.Image(value=self._first)
+        image.layout.align_self = "flex-start"
+        sliders = [
+            ipywidgets.SelectionSlider(
+                description=label,
+                options=names,
+                index=start,
+                continuous_update=False,
+                style={"description_width": "initial"},
+                layout={"width": "30em", "max_width": "95%"},
+            )
+            for (label, names), start in zip(
+                self._names.items(), self._start, strict=True
+            )
+        ]
+
+        def redraw(_: Any) -> None:
+            image.value = self._frame([slider.index for slider in sliders])
+
+        for slider in sliders:
+            slider.observe(redraw, "index")
+        return ipywidgets.VBox([*sliders, image])
+
+    def _html(self) -> str:
+        parts = []
+        for label, start in zip(self._names, self._start, strict=True):
+            names = [html.escape(name) for name in self._names[label]]
+            options = "".join(f'<option label="{name}">' for name in names)
+            parts.append(
+                f"<label><span>{html.escape(label)}</span>"
+                f'<input type="range" autocomplete="off" value="{start}" '
+                f'max="{len(names) - 1}" aria-valuetext="{names[start]}">'
+                f"<span>{names[start]}</span>"
+                f"<datalist>{options}</datalist></label>"
+            )
+        grid = (range(len(names)) for names in self._names.values())
+        for positions in itertools.product(*grid):
+            first = positions == self._start
+            png = self._first if first else self._frame(positions)
+            parts.append(
+                f'<img alt="" {"" if first else "hidden "}src="data:image/png;'
+                f'base64,{base64.b64encode(png).decode()}">'
+            )
+        body = "".join(parts)
+        return f'<div class="pulib-slider" oninput="{_ON_INPUT}">{body}</div>'

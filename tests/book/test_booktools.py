@@ -1,0 +1,169 @@
+"""The book's tools, on small pages written here."""
+
+import textwrap
+from types import SimpleNamespace
+
+import pytest
+
+from booktools import (
+    execution,
+    extension,
+    html,
+    library,
+    notebooks,
+    pages,
+    repository,
+)
+from booktools.pages import BookError
+
+NAME = "07_trial"
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Return a function that writes the only page of a book."""
+    monkeypatch.setattr(pages, "CHAPTERS", tmp_path)
+    monkeypatch.setattr(pages, "listed", lambda: [NAME])
+    monkeypatch.setattr(execution, "CACHE", tmp_path / "cache")
+
+    def write(text):
+        notebooks.equation_numbers.cache_clear()
+        page = "# Trial\n\n" + textwrap.dedent(text)
+        (tmp_path / f"{NAME}.md").write_text(page)
+
+    yield write
+    notebooks.equation_numbers.cache_clear()
+
+
+def cell(code):
+    return f"```{{code-cell}} ipython3\n{code}\n```\n\n"
+
+
+def notebook_text():
+    notebook = notebooks.convert(NAME, execution.run(NAME).cells)
+    return "\n".join(cell.source for cell in notebook.cells)
+
+
+def test_equations_links_and_citations_become_markdown(write):
+    write("""
+        $$
+        a = b
+        $$ (first)
+
+        See {eq}`first`, {doc}`07_trial`, {py:class}`~pulib.PUSB` and
+        {cite:t}`elkan2008`, but leave `` {eq}`first` `` alone.
+        """)
+    text = notebook_text()
+    assert "a = b\n\\tag{7.1}\n$$" in text
+    assert "See (7.1), [Trial](07_trial.ipynb), `PUSB` and" in text
+    assert "[Elkan and Noto (2008)]" in text
+    assert "`` {eq}`first` ``" in text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```{margin}\nAside\n```",
+        "````{note}\n```{tab-set}\n```\n````",
+        "A {glue:text}`number`.",
+        "```{solution-start}\n```",
+        "```{solution-end}\n```",
+    ],
+)
+def test_refuses_what_a_notebook_cannot_show(write, text):
+    write(text)
+    with pytest.raises(BookError, match=NAME):
+        notebook_text()
+
+
+def test_a_quoted_number_is_taken_where_it_stands(write):
+    first, second = "Was {eval}`x:.2f`.\n\n", "Is {eval}`x:.2f`."
+    write(cell("x = 1 / 3") + first + cell("x = 2") + second)
+    assert "Was 0.33.\nx = 2\nIs 2.00." in notebook_text()
+
+
+def test_a_changed_results_file_is_never_served_stale(
+    write, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(execution, "ROOT", tmp_path)
+    (tmp_path / "benchmarks").mkdir()
+    write(cell("print(open('benchmarks/result.csv').read())"))
+    for content in "old", "new":
+        (tmp_path / "benchmarks" / "result.csv").write_text(content)
+        assert execution.run(NAME).cells[0].outputs[0].text == f"{content}\n"
+
+
+SLIDER = """
+import matplotlib.pyplot as plt
+from pulib.sliders import Slider
+title = "before"
+Slider(lambda a: plt.figure().suptitle(title).figure, {"a": [1]})
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (cell("import warnings; warnings.warn('stray')"), "stderr"),
+        (cell(SLIDER), "needs a caption"),
+        (cell(SLIDER) + cell("title = 'after'"), "AssertionError.*later cell"),
+    ],
+    ids=["warning", "no caption", "broken slider"],
+)
+def test_refuses_a_faulty_run(write, text, cause):
+    write(text)
+    with pytest.raises(BookError, match=cause):
+        html.convert(NAME)
+
+
+def test_shown_source_drops_docstring_sections(tmp_path):
+    path = tmp_path / "module.py"
+    path.write_text(
+        'class A:\n    def f(x):\n        """Sum.\n\n        Parameters\n'
+        '        ----------\n        x : int\n        """\n        return x\n'
+    )
+    shown = library.shown_source(path, "A.f")
+    assert shown == 'def f(x):\n    """Sum."""\n    return x'
+    with pytest.raises(BookError, match="does not define A.g"):
+        library.shown_source(path, "A.g")
+
+
+@pytest.mark.parametrize(
+    ("remote", "spec"),
+    [
+        ("https://github.com/owner/book", "gh/owner/book"),
+        ("https://name:token@github.com/owner/book.git", "gh/owner/book"),
+        ("git@github.com:owner/book.git", "gh/owner/book"),
+        ("https://gitlab.com/group/sub/book/", "gl/group%2Fsub%2Fbook"),
+        ("https://github.com.example.org/owner/book", None),
+        ("/home/owner/book", None),
+        ("", None),
+    ],
+)
+def test_binder_button_points_at_our_repository_or_is_absent(
+    write, monkeypatch, remote, spec
+):
+    write(cell("1"))
+    monkeypatch.setattr(repository, "url", lambda: remote)
+    context = {"header_buttons": []}
+    tree = SimpleNamespace()
+    extension._add_buttons(None, f"chapters/{NAME}", "", context, tree)
+    path = f"lab/tree/notebooks/{NAME}.ipynb"
+    link = f"https://mybinder.org/v2/{spec}/HEAD?urlpath={path}"
+    links = [button["url"] for button in context["header_buttons"]]
+    assert links == ([link] if spec else [])
+    assert context["ipynb_source"] == f"chapters/{NAME}.ipynb"
+
+
+def test_a_readers_edits_survive(write, tmp_path):
+    folder = tmp_path / "notebooks"
+    path = folder / f"{NAME}.ipynb"
+    write("First edition.")
+    notebooks.write_all(folder)
+    path.write_text(path.read_text().replace("First", "My"))
+    notebooks.write_all(folder)
+    assert "My edition" in path.read_text()
+    write("Second edition.")
+    notebooks.write_all(folder)
+    assert "Second edition" in path.read_text()
+    assert "My edition" in next((folder / "previous").iterdir()).read_text()
