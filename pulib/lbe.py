@@ -1,0 +1,409 @@
+"""LBE: learn the classifier and the labelling bias together."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.linalg import norm
+from numpy.typing import ArrayLike
+from scipy import sparse
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn.utils.validation import has_fit_parameter
+
+from pulib import _checks
+from pulib._base import PUClassifier, two_columns
+from pulib._types import Array, Mask, Matrix, Seed, Table
+from pulib.design import with_constant
+from pulib.em import EM, Run, e_step, log_joint, log_likelihood
+from pulib.factors import Classifier, Factor, Linear, Neural, logits_of
+from pulib.network import Network
+from pulib.risks import WeightedRisk
+from pulib.samples import draw_by_label
+from pulib.swap import SwapWarning, choose_reading, disagreement
+
+__all__ = ["LBE"]
+
+SEARCH_ROWS = 10_000  # of each kind, for comparing starts and readings
+
+
+class PropensityClassifier(PUClassifier):
+    """What LBE and SAREM share: EM from several starts, and the swap."""
+
+    propensity_features: Any
+    reg: float | str
+    swap: bool | None
+    n_starts: int
+    max_iter: int
+    random_state: Seed
+
+    def decision_function(self, X: Table) -> Array:
+        """Return the logit of h(x) = P(y=1 | x)."""
+        X = self._prepare_new(X)
+        return logits_of(self.parameters_[0], X) + self.offset_
+
+    def predict_proba(self, X: Table) -> Array:
+        """Return 1 - h(x) and h(x), as two columns."""
+        return two_columns(expit(self.decision_function(X)))
+
+    def propensity(self, X: Table) -> Array:
+        """Return eta(x), the chance that a positive at x is labelled."""
+        return expit(self._logits(self._prepare_new(X))[1])
+
+    def posterior(self, X: Table, s: ArrayLike) -> Array:
+        """Return P(y=1 | x, s), the chance that each row is positive.
+
+        Rank the unlabeled rows by it to find hidden positives.
+        """
+        return e_step(*self._log_joint(X, s))
+
+    def score(self, X: Table, s: ArrayLike) -> float:
+        """Return the mean log-likelihood of s. It is blind to a swap."""
+        return float(log_likelihood(*self._log_joint(X, s)).mean())
+
+    def _log_joint(self, X: Table, s: ArrayLike) -> tuple[Array, Array]:
+        X = self._prepare_new(X)
+        labelled = _checks.check_labels(s, X.shape[0], self.classes_)[0]
+        return log_joint(labelled, *self._logits(X))
+
+    def _logits(self, X: Matrix) -> list[Array]:
+        h, eta, *rho = self.parameters_
+        return [
+            logits_of(h, X) + self.offset_,
+            logits_of(eta, self._seen_by_eta(X)),
+            # A constant rho is a linear model of no columns.
+            *(logits_of(r, X if len(r) > 1 else X[:, :0]) for r in rho),
+        ]
+
+    def _seen_by_eta(self, X: Matrix) -> Matrix:
+        columns = self.propensity_columns_
+        return X if len(columns) == X.shape[1] else X[:, columns]
+
+    def _propensity_columns(self) -> Array:
+        wanted, d = self.propensity_features, self.n_features_in_
+        if wanted is None:
+            return np.arange(d)
+        names = getattr(self, "feature_names_in_", [])
+        index = {name: j for j, name in enumerate(names)}
+        index |= {j: j % d for j in range(-d, d)}
+        wanted = np.array(wanted, dtype=object, ndmin=1).ravel()
+        unknown = [c for c in wanted if c not in index or c is bool(c)]
+        if unknown:
+            raise ValueError(
+                f"propensity_features holds {unknown}. It takes a list of "
+                f"column indices below {d}, or a DataFrame's column names."
+            )
+        return np.unique(np.array([index[c] for c in wanted], dtype=int))
+
+    def _factor(self, model: Any, X: Matrix, reg: float) -> Factor:
+        return Linear(with_constant(X), reg)
+
+    def _penalty(self, X: Matrix) -> float:
+        if not isinstance(self.reg, str):
+            return self.reg
+        # As if the logit's deviation were about 3, however wide X is.
+        squares = X.multiply(X).sum() if sparse.issparse(X) else norm(X) ** 2
+        n, d = X.shape
+        return float(np.clip(squares / n, 1e-3, d) / (16 * n))
+
+    def _em(self, X: Matrix, s: Mask, w: Array) -> EM:
+        model, Z = getattr(self, "model", "linear"), self._seen_by_eta(X)
+        h = self._factor(model, X, self.reg_)
+        eta = h if Z is X else self._factor(model, Z, self.reg_)
+        tol = {Linear: 1e-8, Neural: 1e-6, Classifier: 1e-5}[type(h)]
+        return EM([h, eta], s, w, tol, getattr(self, "accelerate", True))
+
+    def _climb(
+        self, em: EM, guess: list[Array], rng: np.random.Generator
+    ) -> Run:
+        thetas = [factor.initial(rng) for factor in em.factors]
+        return em.run(thetas, guess, self.max_iter)
+
+    def _fit_factors(
+        self, X: Matrix, s: Mask, prior: float | None
+    ) -> tuple[EM, Run]:
+        """Run EM from each start, choose a reading, and record it."""
+        _checks.check_enough(s, 2, type(self).__name__)
+        _checks.check_count("n_starts", self.n_starts)
+        _checks.check_count("max_iter", self.max_iter)
+        if self.swap is not None:
+            _checks.check_choice("swap", self.swap, (True, False))
+        if np.ndim(self.reg):
+            raise ValueError("reg takes one value; try more in GridSearchCV.")
+        _checks.check_grid("reg", self.reg)
+        self.propensity_columns_ = self._propensity_columns()
+        self.reg_ = self._penalty(X)  # one for all, to favour no reading
+        rng, n = _checks.check_seed(self.random_state), len(s)
+        rows, stands_for = draw_by_label(s, SEARCH_ROWS, rng)
+        few = X[rows] if len(rows) < n else X
+        em = self._em(few, s[rows], stands_for / n)
+        runs = [
+            self._climb(em, guess, rng)
+            for guess in starts(em, few, self.n_starts, rng)
+        ]
+        run = self._read(
+            em, max(runs, key=lambda r: r.history[-1]), prior, rng
+        )
+        if few is not X:
+            em = self._em(X, s, np.full(n, 1 / n))
+            run = em.run(run.thetas, em.logits(run.thetas), self.max_iter)
+        if not run.converged:
+            _checks.warn_unconverged("EM", "Raise max_iter or reg.")
+        self.parameters_, self.offset_ = run.thetas, 0.0
+        self.history_, self.n_iter_ = np.array(run.history), len(run.history)
+        self.prior_ = float(expit(run.logits[0]).mean())
+        return em, run
+
+    def _read(
+        self, em: EM, run: Run, prior: float | None, rng: np.random.Generator
+    ) -> Run:
+        """Return this fit or its swapped twin; warn if it is a guess."""
+        (a, b, *r), lead = run.logits, 0.0
+        if em.factors[0] is em.factors[1] and not r:
+            twin = run._replace(thetas=run.thetas[::-1], logits=[b, a])
+        else:
+            twin = self._climb(em, [b, a, *r], rng)
+        if em.factors[0] is not em.factors[1]:
+            lead = len(a) * (run.history[-1] - twin.history[-1])
+        readings = [expit(fit.logits[0].clip(-300)) for fit in (run, twin)]
+        best, grounds = choose_reading(readings, em.w, prior)
+        # Columns of pure noise alone can give either fit a small lead.
+        if abs(lead) > 5 + np.sqrt(self.n_features_in_):
+            best, grounds = int(lead < 0), "features"
+        if disagreement(readings, em.w) < 0.1:
+            grounds = "agreement"
+        if self.swap is not None:
+            if self.swap and grounds == "agreement":
+                raise ValueError("swap has no effect: the readings agree.")
+            best, grounds = best ^ bool(self.swap), "user"
+        self.settled_by_ = grounds
+        if grounds == "rule":
+            kept, other = (em.w @ readings[i] for i in (best, 1 - best))
+            known = "prior, " * (prior is None and hasattr(self, "prior"))
+            _checks.warn(
+                "The classifier and the propensity may be swapped: two "
+                "readings fit s about equally well, and disagree. The one "
+                f"kept, by a rule of thumb, implies a prior of {kept:.2f}; "
+                f"the other implies {other:.2f}. To settle it, pass {known}"
+                "propensity_features (the only columns that labelling can "
+                "depend on), swap=True to take the other reading, or "
+                "swap=False to keep this one.",
+                SwapWarning,
+            )
+        return (run, twin)[best]
+
+
+def starts(
+    em: EM, X: Matrix, n_starts: int, rng: np.random.Generator
+) -> list[list[Array]]:
+    """Guess the logits of h and eta, from a class-balanced fit to s."""
+    h = em.factors[0]
+    labelled, unlabeled = em.w * em.s, em.w * ~em.s
+    balanced = WeightedRisk(
+        labelled / labelled.sum() / 2, unlabeled / unlabeled.sum() / 2
+    )
+    g = h.logits(h.refit(h.initial(rng), balanced))
+    guesses = [[g, 0 * g], [g, 2 - g]]  # no bias; bias against the order
+    while len(guesses) < n_starts:  # bias in a random direction
+        tilt = X @ rng.normal(size=X.shape[1])
+        tilt = 2 * (tilt - tilt.mean()) / (tilt.std() or 1)
+        guesses.append([g + tilt, g - tilt])
+    return guesses[:n_starts]
+
+
+@dataclass(repr=False, eq=False)
+class LBE(PropensityClassifier):
+    """Labelling bias estimation (Gong et al., 2022), for one sample.
+
+    EM fits P(s=1 | x) = h(x) eta(x), where h is P(y=1 | x) and eta is
+    the propensity. The product cannot tell the two apart. So a nearly
+    flat factor is taken for eta; otherwise `propensity_features` or
+    `prior` decides. Failing those, h is the factor of smaller
+    :func:`~pulib.swap.breadth`, and ``SwapWarning`` is issued.
+
+    Unlike the paper's gradient steps from one start, each M-step is a
+    full, penalised fit; ``n_starts=1, accelerate=False`` comes nearest.
+
+    Parameters
+    ----------
+    prior : float, optional
+        p(y=1), labelled rows included. It chooses the reading. Then h's
+        intercept moves until h has this mean, and eta is refitted.
+    model : "linear", "mlp" or a scikit-learn classifier
+        The model for h and for eta. A classifier needs ``predict_proba``
+        and ``sample_weight``. Flexible models can divide the product in
+        many ways, so give them `prior`. With a classifier, EM stops as
+        soon as the likelihood stops rising.
+    propensity_features : list of column names or indices, optional
+        The only columns that eta may use. ``[]`` means no bias (SCAR).
+    noisy_labels : bool
+        Let negatives be labelled too, with a chance rho(x).
+    noise_model : {"constant", "linear", "mlp"}
+        The model for rho.
+    warm_up : int
+        How many iterations trust every label, before rho is fitted.
+    reg : "auto" or float
+        The ridge penalty on each factor. ``"auto"`` is d / 16n for n
+        rows of d standardised columns.
+    n_hidden : int
+        The width of each network.
+    swap : bool, optional
+        True takes the other reading, and False keeps the chosen one.
+        Either silences the warning.
+    n_starts : int
+        How many runs to compare by likelihood.
+    max_iter : int
+        The most iterations in a run.
+    accelerate : bool
+        Take quasi-Newton steps between the steps of EM.
+    scale : bool
+        Standardise dense features.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    prior_ : float
+        The mean of h over the training rows.
+    settled_by_ : str
+        What chose the reading: ``"agreement"`` (the two are alike),
+        ``"features"``, ``"flatness"``, ``"prior"``, ``"user"`` or, with
+        the warning, ``"rule"``.
+    history_ : array
+        The penalised mean log-likelihood after each iteration of the
+        run that was kept, before `prior` moves the intercept.
+    confidence_ : array
+        With `noisy_labels`, P(y=1 | x, s=1) for each labelled row.
+    parameters_ : list
+        For h, eta and any rho: the coefficients on scaled features with
+        the intercept last, the network's weights, or the classifier.
+    reg_ : float
+        The penalty that was used.
+    offset_ : float
+        What `prior` added to h's logit.
+
+    Examples
+    --------
+    >>> from pulib.datasets import label_positives, make_gaussians
+    >>> X, y, _ = make_gaussians(2000, random_state=0)
+    >>> s, _ = label_positives(X, y, 0.7, mechanism="near", random_state=0)
+    >>> model = LBE(prior=0.4, random_state=0).fit(X, s)
+    >>> bool((model.predict(X) == y).mean() > 0.9)
+    True
+    """
+
+    prior: float | None = None
+    _: KW_ONLY
+    model: Any = "linear"
+    propensity_features: Any = None
+    noisy_labels: bool = False
+    noise_model: str = "constant"
+    warm_up: int = 10
+    reg: float | str = "auto"
+    n_hidden: int = 16
+    swap: bool | None = None
+    n_starts: int = 3
+    max_iter: int = 2000
+    accelerate: bool = True
+    scale: bool = True
+    random_state: Seed = None
+
+    def _fit(self, X: Table, s: ArrayLike) -> None:
+        self._check_arguments()
+        X, s = self._prepare(X, s)
+        prior = self.prior
+        if prior is not None:
+            prior = _checks.check_prior(
+                prior, None if self.noisy_labels else s
+            )
+        em, run = self._fit_factors(X, s, prior)
+        if prior is not None:
+            self._meet_prior(em, run, prior)
+        elif self.model != "linear" and s.mean() > 0.9 * self.prior_:
+            _checks.warn(
+                "This fit finds almost no hidden positives. That may be so, "
+                "but a flexible model can also mistake s for y. Pass prior, "
+                'or compare with model="linear".'
+            )
+        if self.noisy_labels:
+            q = e_step(*log_joint(s, *self._logits(X)))
+            self.confidence_ = q[s]
+            # h <-> 1 - h with eta <-> rho fits as well, unless rho < eta.
+            if q[s].mean() <= q[~s].mean():
+                _checks.warn(
+                    "This fit labels negatives as readily as positives, so "
+                    "the classes may be reversed. Raise warm_up, or use "
+                    'noise_model="constant".'
+                )
+
+    def _meet_prior(self, em: EM, run: Run, prior: float) -> None:
+        """Move h's intercept, then refit the other factors to suit."""
+        a, *others = run.logits
+        reach = np.abs(a).max() + abs(logit(prior)) + 1
+        self.offset_ = brentq(
+            lambda c: expit(a + c).mean() - prior, -reach, reach
+        )
+        a = a + self.offset_
+        fixed = replace(em, factors=[Factor(a), *em.factors[1:]])
+        thetas = [np.empty(0), *run.thetas[1:]]
+        refit = fixed.run(thetas, [a, *others], self.max_iter)
+        if run.converged and not refit.converged:
+            _checks.warn_unconverged("EM", "Raise max_iter or reg.")
+        self.parameters_ = [run.thetas[0], *refit.thetas[1:]]
+        self.prior_ = prior
+
+    def _factor(self, model: Any, X: Matrix, reg: float) -> Factor:
+        if X.shape[1] == 0 or isinstance(model, str) and model == "linear":
+            return super()._factor(model, X, reg)
+        if not isinstance(model, str):
+            return Classifier(X, model)
+        # Hidden units for every row, and L-BFGS's memory of the weights.
+        size = 4 * X.shape[0] + 60 * X.shape[1]
+        _checks.check_memory(size * self.n_hidden, "n_hidden")
+        network = Network(X.shape[1], self.n_hidden)
+        return Neural(X, reg, network)
+
+    def _em(self, X: Matrix, s: Mask, w: Array) -> EM:
+        em = super()._em(X, s, w)
+        if not self.noisy_labels:
+            return em
+        Z = X[:, :0] if self.noise_model == "constant" else X
+        rho = self._factor(self.noise_model, Z, self.reg_)
+        tol = max(em.tol, 1e-6 * isinstance(rho, Neural))
+        return replace(em, factors=[*em.factors, rho], tol=tol)
+
+    def _climb(
+        self, em: EM, guess: list[Array], rng: np.random.Generator
+    ) -> Run:
+        if not self.noisy_labels:
+            return super()._climb(em, guess, rng)
+        *thetas, rho = (factor.initial(rng) for factor in em.factors)
+        trusting = replace(em, factors=em.factors[:2])
+        warm = trusting.run(thetas, guess[:2], self.warm_up)
+        r = np.full(len(em.s), logit(0.1 * em.w @ em.s))
+        return em.run([*warm.thetas, rho], [*warm.logits, r], self.max_iter)
+
+    def _check_arguments(self) -> None:
+        for name in "noisy_labels", "accelerate":
+            _checks.check_choice(name, getattr(self, name), (True, False))
+        _checks.check_choice(
+            "noise_model", self.noise_model, ("constant", "linear", "mlp")
+        )
+        _checks.check_count("warm_up", self.warm_up, 0)
+        _checks.check_count("n_hidden", self.n_hidden)
+        if not self.noisy_labels:
+            unused = ["noise_model", "warm_up"]
+            _checks.refuse_unused(self, unused, "without noisy_labels=True")
+        if "mlp" not in (self.model, self.noise_model):
+            _checks.refuse_unused(self, ["n_hidden"], "without a network")
+        if isinstance(self.model, str):
+            _checks.check_choice("model", self.model, ("linear", "mlp"))
+            return
+        usable = hasattr(self.model, "predict_proba")
+        if not (usable and has_fit_parameter(self.model, "sample_weight")):
+            raise ValueError(
+                'model must be "linear", "mlp" or a classifier that has '
+                "predict_proba and whose fit takes sample_weight; got "
+                f"{self.model!r}."
+            )
+        unused = ["accelerate"] + ["reg"] * (self.noise_model == "constant")
+        _checks.refuse_unused(self, unused, "when model is a classifier")
