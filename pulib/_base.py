@@ -3,13 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from pulib._checks import check_choice, check_features, check_labels
-from pulib._types import Array, Mask, Matrix, Table
+from pulib._types import Array, Column, Mask, Matrix, Table
 from pulib.criteria import pu_auc
 from pulib.samples import sample_weights
 
@@ -37,7 +36,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
     scale: bool
 
     def _prepare(
-        self, X: Table, s: ArrayLike, sampling: str = "single-sample"
+        self, X: Table, s: Column, sampling: str = "single-sample"
     ) -> tuple[Matrix, Mask]:
         """Check the training data; return scaled X and the labelled rows."""
         check_choice("scale", self.scale, (True, False))
@@ -66,7 +65,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         X /= self.spread_
         return X
 
-    def fit(self, X: Table, s: ArrayLike) -> Any:
+    def fit(self, X: Table, s: Column) -> Any:
         """Fit to rows X, of which those with the greater s are labelled.
 
         If the fit fails, the estimator stays as it was.
@@ -78,12 +77,11 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
                     delattr(self, name)
             self._fit(X, s)
         except BaseException:
-            vars(self).clear()
-            vars(self).update(before)
+            self.__dict__ = before
             raise
         return self
 
-    def _fit(self, X: Table, s: ArrayLike) -> None:
+    def _fit(self, X: Table, s: Column) -> None:
         raise NotImplementedError
 
     def decision_function(self, X: Table) -> Array:
@@ -95,14 +93,14 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
 
-    def score(self, X: Table, s: ArrayLike) -> float:
+    def score(self, X: Table, s: Column) -> float:
         """Return the AUC of labelled rows against the population.
 
         Accuracy against `s` would reward missing hidden positives.
         """
         return pu_auc(*self._held_out(X, s))
 
-    def _held_out(self, X: Table, s: ArrayLike) -> tuple[Array, Array, Array]:
+    def _held_out(self, X: Table, s: Column) -> tuple[Array, Array, Array]:
         """Return the scores of held-out rows, with their P and U."""
         g = self.decision_function(X)
         labelled = check_labels(s, len(g))[0]

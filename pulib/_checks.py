@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import (
@@ -16,7 +15,7 @@ from sklearn.utils.validation import (
     validate_data,
 )
 
-from pulib._types import Array, Mask, Matrix, Seed, Table
+from pulib._types import Array, Column, Mask, Matrix, Seed, Table
 
 SAMPLINGS = ("single-sample", "case-control")
 FEW_ROWS = 10
@@ -66,7 +65,7 @@ def check_features(
 
 
 def check_labels(
-    s: ArrayLike, n_rows: int, classes: Array | None = None, name: str = "s"
+    s: Column, n_rows: int, classes: Array | None = None, name: str = "s"
 ) -> tuple[Mask, Array]:
     """Return which rows are labelled, and the two values of s.
 
@@ -181,7 +180,7 @@ def check_range(name: str, value: Any, low: float, high: float) -> None:
         )
 
 
-def check_chances(name: str, values: ArrayLike, n_rows: int) -> Array:
+def check_chances(name: str, values: Column, n_rows: int) -> Array:
     chances = np.asarray(values, dtype=float)
     if chances.shape != (n_rows,) or not np.all(abs(chances - 0.5) <= 0.5):
         raise ValueError(

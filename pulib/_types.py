@@ -11,4 +11,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any
 # What a user may pass as X: an array, a DataFrame or a sparse matrix.
 Table: TypeAlias = Any
+# What a user may pass as s: a list, an array or a Series.
+Column: TypeAlias = Any
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None

@@ -25,3 +25,8 @@ def pu_error(g: Array, P: Array, U: Array, prior: float) -> float:
     missed = prior * P @ (g <= 0)
     false_alarms = (U - prior * P) @ (g > 0)
     return float(missed + false_alarms)
+
+
+def chance_spread(P: Array, U: Array) -> float:
+    """Return the standard deviation of `pu_auc` for random scores."""
+    return float(np.sqrt(np.sum((P - U) ** 2) / 12))

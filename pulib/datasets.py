@@ -7,14 +7,13 @@ hides labels in one sample; :func:`draw_case_control` draws two.
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, log_expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from pulib import _checks
-from pulib._types import Array, Mask, Matrix, Seed, Table
+from pulib._types import Array, Column, Mask, Matrix, Seed, Table
 
 __all__ = [
     "Labelling",
@@ -92,13 +91,13 @@ def make_ring(
 
 def label_positives(
     X: Table,
-    y: ArrayLike,
+    y: Column,
     share: float = 0.5,
     *,
     mechanism: str = "scar",
     kappa: float = 10.0,
     feature: int | None = None,
-    probability: ArrayLike | None = None,
+    probability: Column | None = None,
     draw: str = "count",
     random_state: Seed = None,
 ) -> Labelling:
@@ -162,7 +161,7 @@ def label_positives(
 
 def draw_case_control(
     X: Table,
-    y: ArrayLike,
+    y: Column,
     n_labelled: int,
     n_unlabeled: int,
     *,
@@ -170,7 +169,7 @@ def draw_case_control(
     mechanism: str = "scar",
     kappa: float = 10.0,
     feature: int | None = None,
-    probability: ArrayLike | None = None,
+    probability: Column | None = None,
     random_state: Seed = None,
 ) -> tuple[Array, Array]:
     """Draw labelled positives and, apart from them, unlabeled rows.
@@ -196,7 +195,7 @@ def draw_case_control(
 
 
 def add_label_noise(
-    s: ArrayLike, y: ArrayLike, noise: float, *, random_state: Seed = None
+    s: Column, y: Column, noise: float, *, random_state: Seed = None
 ) -> Array:
     """Label random negatives, until they are a share `noise` of labels."""
     rng = _checks.check_seed(random_state)
@@ -237,11 +236,11 @@ def _draw_classes(n: int, prior: float, rng: np.random.Generator) -> Array:
 
 def _log_weights(
     X: Matrix,
-    y: ArrayLike,
+    y: Column,
     mechanism: str,
     kappa: float,
     feature: int | None,
-    probability: ArrayLike | None,
+    probability: Column | None,
     rng: np.random.Generator,
 ) -> tuple[Mask, Array]:
     """Return the positive rows, and every row's log labelling weight."""

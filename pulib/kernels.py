@@ -37,7 +37,7 @@ def gaussian_basis(D: Array, sigma: float) -> Array:
 
 def median_distance(D: Array) -> float:
     """Return the median distance between points that differ."""
-    apart = D[D > 1e-12 * D.max()]
+    apart = D[np.greater(D, 1e-12 * D.max())]
     return float(np.sqrt(np.median(apart))) if apart.size else 1.0
 
 

@@ -82,6 +82,14 @@ def merge_copies(data: Sample) -> Sample:
     return Sample(data.X[first], P, U)
 
 
+def for_splitting(data: Sample, n_folds: int) -> Sample:
+    """Merge copies, unless too few distinct rows would be left."""
+    merged = merge_copies(data)
+    n_labelled = np.count_nonzero(merged.P)
+    fewest = min(n_labelled, len(merged.P) - n_labelled)
+    return merged if fewest >= 3 * n_folds else data
+
+
 def _row_bytes(X: Matrix, i: int) -> bytes:
     if sparse.issparse(X):
         entries = slice(X.indptr[i], X.indptr[i + 1])

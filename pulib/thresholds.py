@@ -14,7 +14,8 @@ def prior_threshold(scores: Array, prior: float) -> float:
     tie: of the possible shares, it takes the nearest to `prior`.
     """
     g = np.sort(scores)
-    gaps = np.flatnonzero(np.diff(g) > 1e-11 * np.abs(g[1:]))
+    rounding = 1e-11 * (np.abs(g[1:]) + np.median(np.abs(g)))
+    gaps = np.flatnonzero(np.diff(g) > rounding)
     if gaps.size == 0:  # one score for all: side with the majority
         return float(g[0] - 1 if prior > 0.5 else g[0] + 1)
     share_above = 1 - (gaps + 1) / len(g)

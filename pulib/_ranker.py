@@ -1,0 +1,39 @@
+"""What PUSB and DRSB share: a score that only ranks, cut at the prior."""
+
+from dataclasses import dataclass
+
+from pulib import _checks
+from pulib._risk_classifier import RiskClassifier
+from pulib._types import Array
+from pulib.criteria import pu_auc
+from pulib.samples import Sample
+from pulib.thresholds import prior_threshold
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class Ranker(RiskClassifier):
+    """Calls positive the share `prior` of the population that ranks top."""
+
+    scoring: str = "auc"
+
+    _choosing = ("scoring",)
+
+    def _check_own_arguments(self) -> None:
+        _checks.check_choice("scoring", self.scoring, ("auc", "risk"))
+
+    def _criterion(self, g: Array, P: Array, U: Array) -> float:
+        if self.scoring == "auc":
+            return pu_auc(g, P, U)
+        return -self._risk(P, U).value(g)
+
+    def _threshold(self, data: Sample) -> float:
+        return prior_threshold(self._scores(data.X)[data.U > 0], self.prior_)
+
+    @property
+    def predict_proba(self) -> None:
+        """Not available: the score ranks rows, and is no probability."""
+        raise AttributeError(
+            f"{type(self).__name__} has no predict_proba: under biased "
+            "labelling its score keeps the order of p(y=1 | x), but not its "
+            "values. Rank with decision_function, or use pulib.LBE."
+        )

@@ -1,0 +1,55 @@
+"""Minibatch descent for the network, with early stopping."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from pulib._types import Array
+from pulib.network import Network
+from pulib.samples import Sample
+
+__all__ = ["descend"]
+
+# direction(g, P, U): the gradient by the scores that a step descends
+Direction = Callable[[Array, Array, Array], Array]
+MIN_STEPS = 10  # in an epoch, so that small tables train as long
+
+
+def descend(
+    network: Network,
+    data: Sample,
+    direction: Direction,
+    reg: float,
+    batch_size: int,
+    learning_rate: float,
+    rng: np.random.Generator,
+) -> Iterator[Array]:
+    """Take Adam steps for ever; yield theta after each epoch."""
+    theta = network.initial(rng)
+    mean, square, t = np.zeros_like(theta), np.zeros_like(theta), 0
+    # Half of each batch comes from P, and half from U.
+    half = batch_size // 2
+    P, U = np.repeat(np.eye(2), half, axis=1) / half
+    n = len(data.P)
+    size = (max(MIN_STEPS, n // batch_size), half)
+    while True:
+        drawn = [rng.choice(n, size, p=w) for w in (data.P, data.U)]
+        for rows in np.hstack(drawn):
+            X = data.X[rows]
+            g, hidden = network.forward(theta, X)
+            dg = direction(g, P, U)
+            grad = network.backward(theta, X, hidden, dg)
+            grad[:-1] += 2 * reg * theta[:-1]
+            t += 1
+            mean += 0.1 * (grad - mean)
+            square += 0.001 * (grad**2 - square)
+            spread = np.sqrt(square / (1 - 0.999**t)) + 1e-8
+            step = mean / (1 - 0.9**t) / spread
+            theta = theta - learning_rate * step
+        yield theta
+
+
+def levelled_off(scores: Array, patience: int) -> bool:
+    """Say whether the last `patience` epochs brought no real gain."""
+    earlier = scores[:-patience]
+    return bool(earlier.size and scores.max() < earlier.max() + 1e-3)
