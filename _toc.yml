@@ -1,6 +1,15 @@
 format: jb-book
 root: chapters/index
 parts:
+  - caption: Ranking under bias
+    numbered: 1
+    chapters:
+      - file: chapters/01_without_negatives
+      - file: chapters/02_pu_risk
+      - file: chapters/03_gradient_and_solver
+      - file: chapters/04_original_code
+      - file: chapters/05_selection_bias
+      - file: chapters/06_kernels_and_cross_validation
   - caption: Reference
     chapters:
       - file: chapters/notation

@@ -31,14 +31,17 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 # A live slider draws after later cells have run, so it must survive them.
 _LAST_CELL = """
 def _check():
-    import resource, sys
+    import pathlib, re, resource
     from pulib.sliders import Slider
     for shown in Out.values():
         if isinstance(shown, Slider):
             assert shown._frame(shown._start) == shown._first, (
                 f"A later cell changes a variable that {shown} reads.")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(peak >> (20 if sys.platform == "darwin" else 10))
+    status = pathlib.Path("/proc/self/status")
+    if status.exists():  # on Linux, ru_maxrss counts the parent too
+        print(int(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1]) >> 10)
+    else:
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 20)
 _check()
 """
 
@@ -69,15 +72,11 @@ def script(name: str) -> list[str]:
 
 
 @functools.cache
-def _versions() -> bytes:
-    installed = importlib.metadata.distributions()
-    names = sorted({f"{d.name} {d.version}" for d in installed})
-    return repr([sys.version, names]).encode()
-
-
 def _fingerprint() -> bytes:
-    """Hash everything that a cell may read."""
-    digest = hashlib.sha256(_versions())
+    """Hash everything that a cell may read, once for each command."""
+    installed = importlib.metadata.distributions()
+    versions = sorted({f"{d.name} {d.version}" for d in installed})
+    digest = hashlib.sha256(repr([sys.version, versions]).encode())
     for folder in Path(pulib.__file__).parent, ROOT / "benchmarks":
         for path in sorted(folder.rglob("*")):
             if path.is_file() and path.suffix != ".pyc":

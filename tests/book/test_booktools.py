@@ -32,6 +32,7 @@ def write(tmp_path, monkeypatch):
         (tmp_path / f"{NAME}.md").write_text(page)
 
     yield write
+    execution._fingerprint.cache_clear()
     notebooks.equation_numbers.cache_clear()
 
 
@@ -90,6 +91,7 @@ def test_a_changed_results_file_is_never_served_stale(
     write(cell("print(open('benchmarks/result.csv').read())"))
     for content in "old", "new":
         (tmp_path / "benchmarks" / "result.csv").write_text(content)
+        execution._fingerprint.cache_clear()  # as in a new command
         assert execution.run(NAME).cells[0].outputs[0].text == f"{content}\n"
 
 
