@@ -17,7 +17,7 @@ from pulib.risks import NonNegativeRisk
 from pulib.samples import Sample, for_splitting, subsample
 
 WIDTHS = 2.0 ** np.arange(2, -3, -1)  # times the median distance
-SEARCH_TOL = 1e-3  # enough to compare candidates
+SEARCH_TOL = 5e-3  # enough to compare candidates
 FINAL_TOL = 1e-10
 
 

@@ -24,7 +24,7 @@ class Ranker(RiskClassifier):
     def _criterion(self, g: Array, P: Array, U: Array) -> float:
         if self.scoring == "auc":
             return pu_auc(g, P, U)
-        return -self._risk(P, U).value(g)
+        return super()._criterion(g, P, U)
 
     def _threshold(self, data: Sample) -> float:
         return prior_threshold(self._scores(data.X)[data.U > 0], self.prior_)

@@ -10,7 +10,7 @@ import numpy as np
 from pulib import _checks
 from pulib._basis_fit import BasisFit
 from pulib._network_fit import NetworkFit
-from pulib._types import Array, Column, Matrix, Table
+from pulib._types import Array, Column, Mask, Matrix, Table
 from pulib.features import kernel_scores
 from pulib.network import Network
 from pulib.samples import Sample, sample_weights
@@ -34,7 +34,10 @@ class RiskClassifier(NetworkFit, BasisFit):
     """Minimise a risk over a model's scores g, then cut them."""
 
     def _check_own_arguments(self) -> None:
-        raise NotImplementedError
+        """Check the arguments that a subclass adds."""
+
+    def _check_prior(self, labelled: Mask) -> None:
+        self.prior_ = _checks.check_prior(self.prior, labelled, self.sampling)
 
     def _threshold(self, data: Sample) -> float:
         return 0.0
@@ -43,7 +46,7 @@ class RiskClassifier(NetworkFit, BasisFit):
         self._check_own_arguments()
         _checks.check_choice("sampling", self.sampling, _checks.SAMPLINGS)
         X, labelled = self._prepare(X, s, self.sampling)
-        self.prior_ = _checks.check_prior(self.prior, labelled, self.sampling)
+        self._check_prior(labelled)
         self.cv_results_ = None
         data = Sample(X, *sample_weights(labelled, self.sampling))
         self._fit_model(data, _checks.check_seed(self.random_state))

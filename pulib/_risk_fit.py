@@ -37,7 +37,7 @@ class RiskFit(PUClassifier):
 
     def _criterion(self, g: Array, P: Array, U: Array) -> float:
         """Score held-out rows; greater is better."""
-        raise NotImplementedError
+        return -self._risk(P, U).value(g)
 
     def _judge(self, g: Array, P: Array, U: Array) -> Array:
         return np.array([self._criterion(g, P, U), pu_auc(g, P, U)])

@@ -17,6 +17,9 @@ __all__ = ["stratified_folds"]
 # solve(Phi, sample, reg, start) -> b, and criterion(g, P, U) -> scores
 Solver = Callable[[Matrix, Sample, float, Array | None], Array]
 Criterion = Callable[[Array, Array, Array], Array]
+# Scores this spread out lie where the loss is straight, so a smaller reg
+# only rescales the fit.
+SATURATED = 30
 
 
 def stratified_folds(
@@ -49,14 +52,14 @@ class Fold(NamedTuple):
 
 
 def held_out_path(
-    fold: Fold, sigma: float, regs: Array, solve: Solver, score: Criterion
+    fold: Fold, sigma: float, regs: Array, solve: Solver
 ) -> Iterator[Array]:
-    """Yield the held-out score, with no penalty, at each reg."""
+    """Yield the held-out rows' g at each reg."""
     Phi, Phi_held_out = fold.features.designs(sigma, *fold.prepared)
     b = None
     for reg in regs:  # largest first; each fit starts from the last
         b = solve(Phi, fold.train, reg, b)
-        yield score(Phi_held_out @ b, fold.held_out.P, fold.held_out.U)
+        yield Phi_held_out @ b
 
 
 def cross_validate(
@@ -77,21 +80,31 @@ def cross_validate(
 
     The first kind of score decides, and greater is better. With
     `early_exit`, a width's smaller penalties are skipped, and left NaN,
-    once that score has clearly begun to fall.
+    once that score has clearly begun to fall, or g has saturated.
     """
     folds = []
     for train, held_out in splits(data, n_folds, rng):
         features = draw_features(train.X)
         prepared = features.prepare(train.X), features.prepare(held_out.X)
         folds.append(Fold(train, held_out, features, prepared))
-    fall = chance_spread(data.P, data.U) / 2 if early_exit else np.inf
+    fall = chance_spread(data.P, data.U) / 2
+    # A peak counts only if it beats giving every row the same score.
+    constants = np.outer([-1, 0, 1], np.ones(len(data.P)))
+    blind = max(score(g, data.P, data.U)[0] for g in constants)
 
     def one_width(sigma: float) -> Array:
         means = np.full((len(regs), 2), np.nan)
-        paths = [held_out_path(f, sigma, regs, solve, score) for f in folds]
-        for j, scores in enumerate(zip(*paths, strict=True)):
+        paths = [held_out_path(f, sigma, regs, solve) for f in folds]
+        for j, gs in enumerate(zip(*paths, strict=True)):
+            scores = [
+                score(g, f.held_out.P, f.held_out.U)
+                for g, f in zip(gs, folds, strict=True)
+            ]
             means[j] = np.mean(scores, axis=0)
-            if means[j, 0] < np.nanmax(means[:, 0]) - fall:
+            peak = np.nanmax(means[:, 0])
+            fallen = max(means[j, 0], blind) < peak - fall
+            saturated = np.ptp(np.percentile(gs[0], [25, 75])) > SATURATED
+            if early_exit and (fallen or saturated):
                 break
         return means
 

@@ -28,7 +28,8 @@ def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
 
 
 def weighted_gram(Phi: Matrix, weights: Array) -> Array:
-    """Return Phi' diag(weights) Phi, for weights of 0 or more."""
+    """Return Phi' diag(weights) Phi; a negative weight counts as 0."""
+    weights = weights.clip(min=0)
     if isinstance(Phi, BlockedDesign):
         return Phi.weighted_gram(weights)
     if sparse.issparse(Phi):

@@ -32,7 +32,8 @@ def gaussian_basis(D: Array, sigma: float) -> Array:
     """Return exp(-D / (2 sigma^2)) for squared distances D."""
     exponent = D / (-2 * sigma**2)
     # Bumps below 1e-30 add nothing, and underflow is very slow.
-    return np.exp(exponent.clip(min=-70.0))
+    np.maximum(exponent, -70.0, out=exponent)
+    return np.exp(exponent, out=exponent)
 
 
 def median_distance(D: Array) -> float:

@@ -11,7 +11,14 @@ from scipy.special import expit
 
 from pulib._types import Array
 
-__all__ = ["LOGISTIC", "SIGMOID", "Loss", "logistic_loss", "sigmoid_loss"]
+__all__ = [
+    "HINGE",
+    "LOGISTIC",
+    "SIGMOID",
+    "Loss",
+    "logistic_loss",
+    "sigmoid_loss",
+]
 
 
 def logistic_loss(g: Array) -> Array:
@@ -43,4 +50,12 @@ SIGMOID = Loss(
     value=sigmoid_loss,
     slope=lambda g: -expit(g) * expit(-g),
     curvature=lambda g: expit(g) * expit(-g) * np.tanh(g / 2),
+)
+
+CORNER = 0.05
+#: The hinge loss max(0, 1 - g), its corner rounded by at most 0.025.
+HINGE = Loss(
+    value=lambda g: (1 - g + np.hypot(1 - g, CORNER)) / 2,
+    slope=lambda g: -(1 + (1 - g) / np.hypot(1 - g, CORNER)) / 2,
+    curvature=lambda g: CORNER**2 / np.hypot(1 - g, CORNER) ** 3 / 2,
 )

@@ -39,18 +39,19 @@ def minimise(
         J = history[-1]
         grad = gradient(b, Phi, risk, reg)
         step = newton_step(b, grad, Phi, risk, reg)
-        promise = -float(grad @ step)
-        if abs(promise) / 2 <= tol * (1 + abs(J)):
-            return Solution(b, True, history)
+        promise = abs(float(grad @ step))
+        done = promise / 2 <= tol * (1 + abs(J))
         # Halve the step until it keeps some of its promise.
-        for t in 0.5 ** np.arange(60):
+        for t in 0.5 ** np.arange(5 if done else 60):
             J_new = objective(b + t * step, Phi, risk, reg)
-            if J_new < J - 1e-4 * t * abs(promise):
+            if J_new < J - 1e-4 * t * promise:
+                b = b + t * step
+                history.append(J_new)
                 break
-        else:
-            break  # no step helps: report failure
-        b = b + t * step
-        history.append(J_new)
+        else:  # no step helps
+            return Solution(b, done, history)
+        if done:
+            return Solution(b, True, history)
     return Solution(b, False, history)
 
 
@@ -71,7 +72,7 @@ def _step_without_hessian(
     b: Array, grad: Array, Phi: Matrix, risk: Risk, reg: float
 ) -> Array:
     """Use conjugate gradients, which need only products H @ v."""
-    curvature = risk.curvature(Phi @ b)
+    curvature = risk.curvature(Phi @ b).clip(min=0)
     ridge = np.append(np.full(len(b) - 1, 2 * reg), 1e-15)
     squares = Phi.multiply(Phi) if sparse.issparse(Phi) else Phi**2
     H = LinearOperator(

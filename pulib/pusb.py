@@ -41,9 +41,9 @@ class PUSB(Ranker):
     reg : "auto", float or list
         The weight of the squared penalty. A list is cross-validated in
         full. "auto" goes down the powers of ten until the held-out score
-        falls (kernel: 0.1 to 1e-7; linear: 10 to 1e-6), and is 0.001 for
-        the network. Choices are made on at most 4,000 labelled and 4,000
-        unlabeled rows; the last fit uses all.
+        falls or the scores saturate (kernel: 0.1 to 1e-7; linear: 10 to
+        1e-6), and is 0.001 for the network. Choices are made on at most
+        4,000 labelled and 4,000 unlabeled rows; the last fit uses all.
     scoring : {"auc", "risk"}
         The held-out criterion: the AUC of labelled rows against the
         population, or the risk without its penalty.

@@ -14,9 +14,10 @@ import numpy as np
 from scipy.special import expit
 
 from pulib._types import Array
-from pulib.losses import LOGISTIC, Loss, logistic_loss
+from pulib.losses import HINGE, LOGISTIC, Loss, logistic_loss
 
 __all__ = [
+    "CentroidRisk",
     "NonNegativeRisk",
     "PURisk",
     "SquaredRatioRisk",
@@ -130,3 +131,35 @@ class SquaredRatioRisk:
 
     def curvature(self, g: Array) -> Array:
         return np.broadcast_to(self.U, g.shape)
+
+
+@dataclass
+class CentroidRisk:
+    """LDCE's bound on the hinge risk, in one sample.
+
+    `labelled` and `unlabeled` give their rows the weight 1/n, and
+    `hidden` is the share of all rows that are hidden positives.
+    """
+
+    labelled: Array
+    unlabeled: Array
+    hidden: float
+
+    def signed(self) -> Array:
+        """Return weights that estimate (1/n) sum_U y g."""
+        P = self.labelled / self.labelled.sum()
+        return 2 * self.hidden * P - self.unlabeled
+
+    def hinges(self) -> WeightedRisk:
+        """Return the labelled rows' loss and the even part."""
+        even = self.unlabeled / 2
+        return WeightedRisk(self.labelled + even, even, HINGE)
+
+    def value(self, g: Array) -> float:
+        return self.hinges().value(g) - float(self.signed() @ g) / 2
+
+    def gradient(self, g: Array) -> Array:
+        return self.hinges().gradient(g) - self.signed() / 2
+
+    def curvature(self, g: Array) -> Array:
+        return self.hinges().curvature(g)

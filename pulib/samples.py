@@ -28,6 +28,11 @@ def sample_weights(
     return labelled / labelled.sum(), population / population.sum()
 
 
+def labelled_share(P: Array, U: Array) -> float:
+    """Return the weight that a single sample's U gives its labels."""
+    return float(np.min(U[P > 0] / P[P > 0]))
+
+
 class Sample(NamedTuple):
     """Rows with their weights in the two samples."""
 

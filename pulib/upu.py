@@ -3,16 +3,20 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from scipy.special import expit
 from sklearn.utils.metaestimators import available_if
 
 from pulib import _checks
 from pulib._base import two_columns
+from pulib._basis_fit import SEARCH_TOL
 from pulib._risk_classifier import RiskClassifier
-from pulib._types import Array, Column, Table
-from pulib.criteria import pu_error
+from pulib._types import Array, Column, Matrix, Table
+from pulib.criteria import pu_accuracy, pu_error
 from pulib.losses import LOGISTIC, SIGMOID
-from pulib.risks import NonNegativeRisk, unbiased_risk
+from pulib.newton import Solution, minimise
+from pulib.risks import NonNegativeRisk, PURisk, unbiased_risk
+from pulib.samples import Sample
 
 LOSSES = {"logistic": LOGISTIC, "sigmoid": SIGMOID}
 
@@ -61,6 +65,30 @@ class UPU(RiskClassifier):
     def _criterion(self, g: Array, P: Array, U: Array) -> float:
         return -pu_error(g, P, U, self.prior_)
 
+    def _solve(
+        self,
+        Phi: Matrix,
+        data: Sample,
+        reg: float,
+        start: Array | None,
+        tol: float = SEARCH_TOL,
+    ) -> Solution:
+        if self.loss == "sigmoid":
+            # From most starts, this loss sinks into calling all rows one class.
+            convex = PURisk(data.P, data.U, self.prior_)
+            start = minimise(Phi, convex, reg, tol=SEARCH_TOL).b
+            start /= max(1, np.std(Phi @ start) / 2)
+        return super()._solve(Phi, data, reg, start, tol)
+
+    def _threshold(self, data: Sample) -> float:
+        positive = self._scores(data.X) > 0
+        if positive.all() or not positive.any():
+            _checks.warn(
+                "This fit puts every training row in one class. Check prior, "
+                "or try a smaller reg, the logistic loss or another model."
+            )
+        return 0.0
+
     @available_if(_has_probabilities)
     def predict_proba(self, X: Table) -> Array:
         """Return p(y=0 | x) and p(y=1 | x), which hold under SCAR."""
@@ -68,7 +96,7 @@ class UPU(RiskClassifier):
 
     def score(self, X: Table, s: Column) -> float:
         """Return the accuracy that the PU risk implies, under SCAR."""
-        return min(1.0, max(0.0, 1 + self._criterion(*self._held_out(X, s))))
+        return pu_accuracy(*self._held_out(X, s), self.prior_)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
