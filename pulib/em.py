@@ -76,6 +76,7 @@ class EM:
     w: Array
     tol: float
     accelerate: bool
+    leap_tol: float = 1e-12
 
     def step(self, thetas: list[Any], logits: list[Array]) -> list[Any]:
         """Take one E-step and one M-step."""
@@ -126,7 +127,8 @@ class EM:
             value, gradient = self.value_and_gradient(np.split(flat, cuts))
             return -value, -gradient
 
-        flat, path = lbfgs(loss, np.concatenate(thetas), self.tol, max_iter)
+        start = np.concatenate(thetas)
+        flat, path = lbfgs(loss, start, self.leap_tol, max_iter)
         return np.split(flat, cuts), [-J for J in path]
 
     def value_and_gradient(self, thetas: list[Array]) -> tuple[float, Array]:

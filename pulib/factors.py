@@ -14,6 +14,7 @@ from scipy.special import logit
 from sklearn.base import clone
 
 from pulib._types import Array, Matrix
+from pulib._wrapped import fresh_copy
 from pulib.network import Network
 from pulib.newton import minimise
 from pulib.risks import WeightedRisk
@@ -119,13 +120,7 @@ class Classifier(Factor):
     model: Any
 
     def initial(self, rng: np.random.Generator) -> Any:
-        model = clone(self.model)
-        unseeded = {
-            name: int(rng.integers(2**31))
-            for name, value in model.get_params().items()
-            if name.endswith("random_state") and value is None
-        }
-        return model.set_params(**unseeded)
+        return fresh_copy(self.model, rng)
 
     def logits(self, theta: Any) -> Array:
         return logits_of(theta, self.X)
@@ -156,6 +151,6 @@ def lbfgs(
         jac=True,
         method="L-BFGS-B",
         callback=record,
-        options={"maxiter": max_iter, "ftol": tol, "gtol": tol},
+        options={"maxiter": max_iter, "ftol": tol, "gtol": 0},
     )
     return result.x, path

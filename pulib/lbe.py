@@ -25,6 +25,7 @@ from pulib.swap import SwapWarning, choose_reading, disagreement
 __all__ = ["LBE"]
 
 SEARCH_ROWS = 10_000  # of each kind, for comparing starts and readings
+WIDE = 1000  # columns
 
 
 class PropensityClassifier(PUClassifier):
@@ -104,14 +105,18 @@ class PropensityClassifier(PUClassifier):
         # As if the logit's deviation were about 3, however wide X is.
         squares = X.multiply(X).sum() if sparse.issparse(X) else norm(X) ** 2
         n, d = X.shape
-        return float(np.clip(squares / n, 1e-3, d) / (16 * n))
+        least = 8 if d > WIDE else 1e-3  # short rows of text still overfit
+        return float(np.clip(squares / n, least, d) / (16 * n))
 
     def _em(self, X: Matrix, s: Mask, w: Array) -> EM:
         model, Z = getattr(self, "model", "linear"), self._seen_by_eta(X)
         h = self._factor(model, X, self.reg_)
         eta = h if Z is X else self._factor(model, Z, self.reg_)
         tol = {Linear: 1e-8, Neural: 1e-6, Classifier: 1e-5}[type(h)]
-        return EM([h, eta], s, w, tol, getattr(self, "accelerate", True))
+        # With very many columns EM crawls, so the leaps must do the work.
+        gap = 100 if X.shape[1] > WIDE else 1
+        accelerate = getattr(self, "accelerate", True)
+        return EM([h, eta], s, w, tol * gap, accelerate, tol / gap)
 
     def _climb(
         self, em: EM, guess: list[Array], rng: np.random.Generator
@@ -316,13 +321,13 @@ class LBE(PropensityClassifier):
                 prior, None if self.noisy_labels else s
             )
         em, run = self._fit_factors(X, s, prior)
+        flexible = self.model != "linear" or X.shape[1] >= s.sum()
         if prior is not None:
             self._meet_prior(em, run, prior)
-        elif self.model != "linear" and s.mean() > 0.9 * self.prior_:
+        elif flexible and s.mean() > 0.9 * self.prior_:
             _checks.warn(
                 "This fit finds almost no hidden positives. That may be so, "
-                "but a flexible model can also mistake s for y. Pass prior, "
-                'or compare with model="linear".'
+                "but a flexible model can also mistake s for y. Pass prior."
             )
         if self.noisy_labels:
             q = e_step(*log_joint(s, *self._logits(X)))
@@ -368,8 +373,9 @@ class LBE(PropensityClassifier):
             return em
         Z = X[:, :0] if self.noise_model == "constant" else X
         rho = self._factor(self.noise_model, Z, self.reg_)
-        tol = max(em.tol, 1e-6 * isinstance(rho, Neural))
-        return replace(em, factors=[*em.factors, rho], tol=tol)
+        if isinstance(rho, Neural):
+            em = replace(em, tol=max(em.tol, 1e-6), leap_tol=1e-6)
+        return replace(em, factors=[*em.factors, rho])
 
     def _climb(
         self, em: EM, guess: list[Array], rng: np.random.Generator

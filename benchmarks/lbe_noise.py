@@ -1,0 +1,46 @@
+"""LBE with and without its noise model, with 70% of positives labelled.
+
+python -m benchmarks.lbe_noise DATA
+"""
+
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks.protocols import MECHANISMS, SMALL_SETS, lbe_draw
+from benchmarks.runner import Row, arguments, grid, run
+from pulib.datasets import add_label_noise
+from pulib.lbe import LBE
+
+
+def work(
+    folder: Path, seed: int, name: str, mechanism: str, noise: float
+) -> Row:
+    d = lbe_draw(folder, name, mechanism, 0.7, seed)
+    s = add_label_noise(d.s, d.y, noise, random_state=seed)
+    plain = LBE(swap=False, random_state=seed).fit(d.X, s)
+    noisy = LBE(noisy_labels=True, swap=False, random_state=seed).fit(d.X, s)
+    return {
+        "plain": (plain.predict(d.X_test) == d.y_test).mean(),
+        "noisy": (noisy.predict(d.X_test) == d.y_test).mean(),
+        "estimated_noise": 1 - noisy.confidence_.mean(),
+    }
+
+
+def main() -> None:
+    options = arguments(__doc__, seeds=10, sets=SMALL_SETS)
+    jobs = grid(
+        seed=range(options.seeds),
+        name=options.sets,
+        mechanism=MECHANISMS,
+        noise=(0.0, 0.1, 0.2),
+    )
+    path = options.out / "lbe_noise.csv"
+    run(partial(work, options.data), jobs, path, options.jobs)
+    table = pd.read_csv(path).drop(columns="seed")
+    print(table.groupby("noise").mean(numeric_only=True).round(3))
+
+
+if __name__ == "__main__":
+    main()
