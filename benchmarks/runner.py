@@ -9,6 +9,7 @@ import argparse
 import csv
 import os
 from collections.abc import Callable, Iterable, Sequence
+from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,15 @@ def arguments(
     except DataError as error:
         parser.error(str(error))
     return options
+
+
+def require(*modules: str) -> None:
+    """Stop with the remedy if a package to compare with is missing."""
+    if missing := [name for name in modules if find_spec(name) is None]:
+        raise SystemExit(
+            f"This benchmark needs {', '.join(missing)}: run "
+            "pip install -r benchmarks/requirements.txt"
+        )
 
 
 def grid(**choices: Iterable[Any]) -> list[Row]:

@@ -17,14 +17,21 @@ def pu_auc(g: Array, P: Array, U: Array) -> float:
     return float(P_at @ (np.cumsum(U_at) - U_at / 2))
 
 
+def pu_mistakes(
+    g: Array, P: Array, U: Array, prior: float
+) -> tuple[float, float]:
+    """Estimate the shares of misses and of false alarms of g > 0."""
+    missed = prior * P @ (g <= 0)
+    false_alarms = (U - prior * P) @ (g > 0)
+    return float(missed), float(false_alarms)
+
+
 def pu_error(g: Array, P: Array, U: Array, prior: float) -> float:
     """Estimate the error rate of the rule g > 0, under SCAR.
 
     It is the PU risk with the zero-one loss.
     """
-    missed = prior * P @ (g <= 0)
-    false_alarms = (U - prior * P) @ (g > 0)
-    return float(missed + false_alarms)
+    return sum(pu_mistakes(g, P, U, prior))
 
 
 def pu_accuracy(g: Array, P: Array, U: Array, prior: float) -> float:

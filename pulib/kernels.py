@@ -14,7 +14,7 @@ __all__ = [
 
 
 def squared_distances(X: Matrix, centres: Matrix) -> Array:
-    """Return |x - c|^2 = |x|^2 - 2 x.c + |c|^2 for every pair."""
+    """Return ‖x - c‖² = ‖x‖² - 2 x·c + ‖c‖² for every pair."""
     D = X @ (-2.0 * centres).T
     D = D.toarray() if sparse.issparse(D) else D
     D += _squared_norms(X)[:, None]
@@ -45,7 +45,7 @@ def median_distance(D: Array) -> float:
 def whitening(K: Array) -> Array:
     """Return W with W' K W = I, for the centres' kernel matrix.
 
-    On the features ``basis @ W``, the penalty |w|^2 is the
+    On the features ``basis @ W``, the penalty ‖w‖² is the
     kernel norm of the score, which measures its roughness.
     """
     identity = np.eye(len(K))

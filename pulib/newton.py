@@ -32,7 +32,7 @@ def minimise(
     tol: float = 1e-10,
     max_iter: int = 200,
 ) -> Solution:
-    """Minimise J, until a step promises less than tol (1 + |J|)."""
+    """Minimise J, until a step promises less than tol (1 + abs(J))."""
     b = np.zeros(Phi.shape[1]) if start is None else start
     history = [objective(b, Phi, risk, reg)]
     for _ in range(max_iter):

@@ -14,7 +14,7 @@ __all__ = ["gradient", "hessian", "objective"]
 
 
 def objective(b: Array, Phi: Matrix, risk: Risk, reg: float) -> float:
-    """Return J(b) = R(Phi b) + reg |w|^2, where w = b[:-1]."""
+    """Return J(b) = R(Phi b) + reg ‖w‖², where w = b[:-1]."""
     w = b[:-1]
     return risk.value(Phi @ b) + reg * float(w @ w)
 

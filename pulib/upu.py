@@ -12,7 +12,7 @@ from pulib._base import two_columns
 from pulib._basis_fit import SEARCH_TOL
 from pulib._risk_classifier import RiskClassifier
 from pulib._types import Array, Column, Matrix, Table
-from pulib.criteria import pu_accuracy, pu_error
+from pulib.criteria import pu_accuracy, pu_error, pu_mistakes
 from pulib.losses import LOGISTIC, SIGMOID
 from pulib.newton import Solution, minimise
 from pulib.risks import NonNegativeRisk, PURisk, unbiased_risk
@@ -107,7 +107,8 @@ class NNPU(UPU):
     negatives is clipped at 0, which stops a flexible model from
     overfitting. The network follows the paper's training step; the
     linear and kernel models minimise the clipped risk itself. The
-    paper's setting is ``model="mlp", loss="sigmoid"``.
+    held-out error counts a negative estimate of false alarms against a
+    candidate too. The paper's setting is ``model="mlp", loss="sigmoid"``.
 
     Examples
     --------
@@ -121,3 +122,8 @@ class NNPU(UPU):
 
     def _risk(self, P: Array, U: Array) -> Any:
         return NonNegativeRisk(P, U, self.prior_, LOSSES[self.loss])
+
+    def _criterion(self, g: Array, P: Array, U: Array) -> float:
+        # Fewer than no false alarms is as wrong as too many.
+        missed, false_alarms = pu_mistakes(g, P, U, self.prior_)
+        return -missed - abs(false_alarms)

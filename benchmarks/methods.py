@@ -1,0 +1,118 @@
+"""Every method that the benchmarks compare, as a function of a draw.
+
+A method returns its scores and its predictions on the test rows. Only the
+ceiling reads the true training labels.
+"""
+
+import time
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import pulib
+from benchmarks.protocols import Draw
+from benchmarks.runner import Row
+from pulib._types import Array
+from pulib.thresholds import top_share
+
+Answer = tuple[Array, Array]
+Method = Callable[[Draw, int], Answer]
+
+ORIGINAL_CHOICES = {
+    "scale": False,
+    "whiten": False,
+    "n_centres": 300,
+    "cv": 5,
+    "scoring": "risk",
+    "sigma": [0.01, 0.05, 0.1, 0.5, 1, 2, 5, 10, 20],
+    "reg": [0.001, 0.005, 0.01, 0.05, 0.1, 0.5, 1, 5],
+}
+
+
+def grade(method: Method, draw: Draw, seed: int) -> Row:
+    """Run a method on a draw, and mark it against the true test labels."""
+    started = time.process_time()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        g, positive = method(draw, seed)
+    seconds = time.process_time() - started
+    by_quantile = top_share(g, draw.prior)
+    return {
+        "error": float((positive != draw.y_test).mean()),
+        "error_quantile": float((by_quantile != draw.y_test).mean()),
+        "auc": float(roc_auc_score(draw.y_test, g)),
+        "seconds": seconds,
+        "warned": int(bool(caught)),
+        "short": int(draw.short),
+    }
+
+
+def ours(kind: type, *, told: bool = True, **options: Any) -> Method:
+    """Give an estimator the prior (if `told`) and the sampling."""
+
+    def method(draw: Draw, seed: int) -> Answer:
+        model = kind(random_state=seed, **options)
+        prior = draw.prior if told else None
+        known = {"sampling": draw.sampling, "prior": prior}
+        takes = model.get_params()
+        model.set_params(**{k: v for k, v in known.items() if k in takes})
+        return answer(model.fit(draw.X, draw.s), draw.X_test)
+
+    return method
+
+
+def answer(model: Any, X: Array) -> Answer:
+    g = model.decision_function(X)
+    return g, g > 0
+
+
+def naive(draw: Draw, seed: int) -> Answer:
+    """Logistic regression that takes unlabeled for negative."""
+    model = make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000))
+    return answer(model.fit(draw.X, draw.s), draw.X_test)
+
+
+def ceiling(draw: Draw, seed: int) -> Answer:
+    """The best of a line and two SVMs, on the population's true labels."""
+    rows = draw.s == 0 if draw.sampling == "case-control" else slice(None)
+    line = LogisticRegression(max_iter=2000)
+    pipeline = make_pipeline(StandardScaler(), line)
+    candidates = {"logisticregression": [line, SVC(C=1), SVC(C=10)]}
+    search = GridSearchCV(pipeline, candidates, cv=3)
+    return answer(search.fit(draw.X[rows], draw.y[rows]), draw.X_test)
+
+
+forest = partial(ExtraTreesClassifier, 50, min_samples_leaf=5)
+OURS: dict[str, Method] = {
+    "true labels": ceiling,
+    "naive": naive,
+    "PUSB": ours(pulib.PUSB),
+    "PUSB original": ours(pulib.PUSB, **ORIGINAL_CHOICES),
+    "PUSB by risk": ours(pulib.PUSB, scoring="risk"),
+    "PUSB linear": ours(pulib.PUSB, model="linear"),
+    "nnPUSB": ours(pulib.PUSB, model="mlp"),
+    "DRSB": ours(pulib.DRSB),
+    "DRSB uLSIF": ours(
+        pulib.DRSB, loss="squared", whiten=False, average=False
+    ),
+    "DRSB forest": ours(pulib.DRSB, model=forest()),
+    "uPU": ours(pulib.UPU),
+    "nnPU": ours(pulib.NNPU),
+    "nnPU MLP": ours(pulib.NNPU, model="mlp", loss="sigmoid"),
+    "nnPU linear": ours(pulib.NNPU, model="linear", loss="sigmoid"),
+    "LDCE": ours(pulib.LDCE),
+    "Elkan-Noto": ours(pulib.ElkanNoto),
+    "SAR-EM": ours(pulib.SAREM),
+    "LBE": ours(pulib.LBE, told=False),
+    "LBE with prior": ours(pulib.LBE),
+    "LBE MLP": ours(pulib.LBE, model="mlp"),
+}
