@@ -18,7 +18,6 @@ sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
-    - sphinx.ext.viewcode
   local_extensions:
     booktools.extension: .
   recursive_update: true
@@ -32,6 +31,9 @@ sphinx:
     mathjax_path: tex-svg-full.js
     bibtex_reference_style: author_year
     bibtex_default_style: plain
+    smartquotes: false
+    default_role: code
+    toc_object_entries_show_parents: hide
     add_function_parentheses: false
     autodoc_member_order: bysource
     autodoc_mock_imports: [torch]

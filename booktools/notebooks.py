@@ -18,12 +18,13 @@ from booktools.pages import BookError
 from booktools.syntax import Directive
 
 _EQUATION = re.compile(r"\$\$ *\(([\w:-]+)\) *$", re.MULTILINE)
+_MATH = re.compile(r"(\$\$?)[^$`]+\1")
 _SECTION = re.compile(r"^\(([\w:-]+)\)=\n+(#+ (.+))", re.MULTILINE)
 
 
 @functools.cache
 def equation_numbers(name: str) -> dict[str, str]:
-    labels = _EQUATION.findall(pages.text(name))
+    labels = _EQUATION.findall(syntax.prose_of(pages.text(name)))
     prefix = pages.number(name)
     return {label: f"{prefix}{i}" for i, label in enumerate(labels, 1)}
 
@@ -58,6 +59,8 @@ def _bibliography() -> str:
 
 
 def _quote_block(text: str) -> str:
+    # JupyterLab would take a ">" inside a formula for part of it.
+    text = _MATH.sub(lambda math: " ".join(math[0].split()), text)
     return textwrap.indent(text, "> ", lambda line: True)
 
 

@@ -57,6 +57,11 @@ def rewrite(
     return "".join([*pieces, prose(text[end:])])
 
 
+def prose_of(text: str) -> str:
+    """Return text without its plain code blocks."""
+    return _FENCE.sub(lambda b: b[0] if b["info"][:1] == "{" else "", text)
+
+
 def rewrite_roles(prose: str, role: Callable[[str, str], str | None]) -> str:
     """Replace each role by role(name, content), unless that is None."""
 

@@ -61,6 +61,11 @@ def test_equations_links_and_citations_become_markdown(write):
     assert "`` {eq}`first` ``" in text
 
 
+def test_a_formula_in_a_box_stays_on_one_line(write):
+    write("```{note}\nSo $a +\nb$ and\n\n$$\nc\n$$\n```")
+    assert "> So $a + b$ and\n> \n> $$ c $$" in notebook_text()
+
+
 @pytest.mark.parametrize(
     "text",
     [

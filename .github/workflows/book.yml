@@ -1,0 +1,46 @@
+name: book
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    env:
+      BOOK_REPOSITORY_URL: https://github.com/${{ github.repository }}
+      # torch's CPU build is a tenth of the size of PyPI's.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # .ci/run takes actionlint from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
+      - run: .ci/run
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: _build/html
+
+  publish:
+    if: github.event_name == 'push'
+    needs: check
+    runs-on: ubuntu-24.04
+    concurrency: pages
+    permissions:
+      pages: write
+      id-token: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - id: deploy
+        uses: actions/deploy-pages@v4

@@ -1,0 +1,88 @@
+"""The chapters' shape, and their agreement with the snapshots."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from booktools import execution, notebooks, pages, snapshots, syntax
+
+RUNNABLE = [name for name in pages.listed() if pages.has_code(name)]
+TEACHING = [name for name in pages.listed() if pages.number(name)]
+
+
+def test_every_page_is_listed_and_no_snapshot_is_left_over():
+    assert {p.stem for p in pages.CHAPTERS.glob("*.md")} == set(pages.listed())
+    assert {p.stem for p in snapshots.FOLDER.glob("*.ipynb")} == set(RUNNABLE)
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_snapshot_has_the_chapters_code(name):
+    assert snapshots.results(name), f"run: make snapshots CHAPTER={name}"
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_the_built_book_prints_what_the_snapshot_holds(name):
+    committed = nbformat.read(snapshots.FOLDER / f"{name}.ipynb", 4)
+    taken = snapshots.take(name)
+    assert [c.outputs for c in taken.cells] == [
+        c.outputs for c in committed.cells
+    ]
+    # nbval compares nothing in a cell with no count, or with its marks.
+    assert all(cell.execution_count for cell in committed.cells)
+    assert not any("NBVAL" in cell.source for cell in committed.cells)
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_fits_in_binders_memory(name):
+    assert execution.run(name).metadata.peak_mib < 1024
+
+
+@pytest.mark.parametrize("name", TEACHING)
+def test_has_exercises_whose_solutions_run(name):
+    exercises = pages.text(name).split("```{exercise}")[1:]
+    assert len(exercises) >= 2
+    assert all("{solution-start}" in text for text in exercises)
+    assert any("{code-cell}" in text for text in exercises)
+
+
+@pytest.mark.parametrize("name", pages.listed())
+def test_notebook_shows_no_raw_myst(name):
+    notebook = notebooks.convert(name, execution.run(name).cells)
+    nbformat.validate(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown":
+            assert syntax.roles(cell.source) == []
+            prose = syntax.rewrite(cell.source, str, pytest.fail)
+            assert prose.count("<details>") == prose.count("</details>")
+            if name != "contributing":
+                assert not re.search(r"(?m)^\(\S+\)=|\$\$ *\(|```\{", prose)
+
+
+@pytest.mark.parametrize(
+    ("module", "right", "wrong"),
+    [
+        ("losses", "logaddexp(0.0, -g)", "logaddexp(0.0, g)"),
+        ("objective", "+= 2 * reg * b", "+= reg * b"),
+    ],
+)
+def test_nbval_catches_the_errata(tmp_path, module, right, wrong):
+    shutil.copytree(pages.ROOT / "pulib", tmp_path / "pulib")
+    path = tmp_path / "pulib" / f"{module}.py"
+    source = path.read_text("utf-8")
+    assert source.count(right) == 1
+    path.write_text(source.replace(right, wrong), "utf-8")
+    snapshot = snapshots.FOLDER / "04_original_code.ipynb"
+    nbval = ["--nbval", "--nbval-current-env", "-x", snapshot]
+    result = subprocess.run(
+        [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *nbval],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 1
+    assert "Cell outputs differ" in result.stdout

@@ -1,0 +1,183 @@
+"""The built site, as a reader's browser sees it."""
+
+import functools
+import json
+import re
+from urllib.parse import unquote, urlsplit
+
+import pytest
+from bs4 import BeautifulSoup
+from playwright.sync_api import expect
+
+import pulib
+from booktools import browser, notebooks, pages, repository
+
+PHONE = {"width": 390, "height": 800}
+DESKTOP = {"width": 1400, "height": 900}
+OTHER_PAGES = ["search", "genindex", "py-modindex"]
+
+
+@pytest.fixture
+def page(chromium, address):
+    """A phone, which must meet no error and ask no other server."""
+    faults = []
+
+    def refuse(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def check(response):
+        if response.status >= 400:
+            faults.append(f"missing: {response.url}")
+
+    context = chromium.new_context(viewport=PHONE, base_url=address)
+    context.route(re.compile(f"^(?!{re.escape(address)}/)"), refuse)
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(error.message))
+    page.on("response", check)
+    yield page
+    context.close()
+    assert faults == []
+
+
+@functools.cache
+def parsed(path):
+    return BeautifulSoup(path.read_text("utf-8"), "html.parser")
+
+
+@functools.cache
+def anchors(path):
+    return {tag["id"] for tag in parsed(path).select("[id]")}
+
+
+def assert_no_sideways_scroll(page):
+    for size in PHONE, DESKTOP:
+        page.set_viewport_size(size)
+        width = page.evaluate("document.documentElement.scrollWidth")
+        assert width <= size["width"]
+
+
+@pytest.mark.parametrize("name", pages.listed())
+def test_page(page, name):
+    browser.visit(page, f"/chapters/{name}.html")
+    assert browser.tex_errors(page) == []
+    assert page.locator("article img:not([alt]), img[alt='']").count() == 0
+    assert_no_sideways_scroll(page)
+
+    shown = page.locator("article .eqno").all_text_contents()
+    in_notebook = notebooks.equation_numbers(name).values()
+    assert [n.strip("()#") for n in shown] == list(in_notebook)
+
+    for slider in page.locator(".pulib-slider").all():
+        picture = slider.locator("img:visible")
+        for knob in slider.locator("input").all():
+            knob.press("Home")
+            first = picture.get_attribute("src")
+            label = knob.get_attribute("aria-valuetext")
+            knob.press("End")
+            assert picture.get_attribute("src") != first
+            assert knob.get_attribute("aria-valuetext") != label
+
+
+@pytest.mark.parametrize("name", OTHER_PAGES)
+def test_generated_page(page, name):
+    browser.visit(page, f"/{name}.html")
+    assert_no_sideways_scroll(page)
+
+
+def test_the_tex_check_can_fail(page):
+    browser.visit(page, "/chapters/notation.html")
+    broken = [r"\(\nosuchmacro\)", r"\(\frac{1}\)"]
+    page.evaluate(
+        """async formulas => {
+            for (const tex of formulas) document.querySelector('article')
+                .insertAdjacentHTML('beforeend', `<p class="math">${tex}</p>`);
+            await MathJax.typesetPromise();
+        }""",
+        broken,
+    )
+    assert len(browser.tex_errors(page)) == len(broken)
+
+
+def test_every_link_leads_somewhere_and_pages_are_small(site):
+    broken = []
+    for path in site.rglob("*.html"):
+        if "_static" in path.parts:
+            continue
+        assert path.stat().st_size < 2_000_000
+        for link in parsed(path).select("a[href]"):
+            url = urlsplit(link["href"])
+            if url.scheme:
+                continue
+            target = (path.parent / url.path).resolve() if url.path else path
+            if not target.exists() or (
+                url.fragment and unquote(url.fragment) not in anchors(target)
+            ):
+                broken.append((path.name, link["href"]))
+    assert broken == []
+
+
+@pytest.mark.parametrize("name", [*filter(pages.has_code, pages.listed())])
+def test_weight_download_and_launch(site, name):
+    path = site / "chapters" / f"{name}.html"
+    images = parsed(path).select("img[src*='_images/']")
+    files = [path, *(path.parent / image["src"] for image in images)]
+    assert sum(file.stat().st_size for file in files) < 2_000_000
+
+    download = parsed(path).select_one("a.btn-download-notebook-button")
+    notebook = json.loads((path.parent / download["href"]).read_bytes())
+    assert any(cell["cell_type"] == "code" for cell in notebook["cells"])
+
+    ours = repository.binder_url(repository.url(), name)
+    links = [a["href"] for a in parsed(path).select("a[href*=mybinder]")]
+    assert links == ([ours] if ours else [])
+
+
+def test_chapters_and_api_link_both_ways(site):
+    api = parsed(site / "chapters" / "api.html")
+    entry = api.find(id="pulib.PUSB").parent
+    assert "sigma_, reg_" in entry.text
+    for name in filter(pages.number, pages.listed()):
+        chapter = parsed(site / "chapters" / f"{name}.html")
+        assert chapter.select("a[href^='api.html#']"), name
+        if chapter.select("a[href='api.html#pulib.PUSB']"):
+            assert entry.select(f"a[href='{name}.html']"), name
+    assert entry.select("a[href='05_selection_bias.html']")
+
+
+def test_the_api_has_every_public_name(site):
+    listed = anchors(site / "chapters" / "api.html")
+    for name in pulib.__all__:
+        assert {f"pulib.{name}", f"module-pulib.{name}"} & listed, name
+
+
+def test_the_root_leads_to_the_front_page(page):
+    page.goto("/index.html")
+    page.wait_for_url("**/chapters/index.html")
+
+
+def test_the_phone_menu_opens(page):
+    browser.visit(page, "/chapters/index.html")
+    link = page.locator(".bd-sidebar-primary a[href='glossary.html']")
+    expect(link).not_to_be_in_viewport()
+    page.locator(".primary-toggle:visible").click()
+    link.click()
+    page.wait_for_url("**/glossary.html")
+
+
+def test_search_finds_a_chapter(page):
+    page.set_viewport_size(DESKTOP)
+    browser.visit(page, "/chapters/index.html")
+    page.locator(".search-button__button:visible").click()
+    page.locator("input[type=search]:visible").fill("softplus")
+    page.keyboard.press("Enter")
+    result = page.locator("#search-results a[href*='02_pu_risk']").first
+    expect(result).to_be_visible(timeout=20_000)
+
+
+def test_figures_follow_dark_mode(page):
+    page.emulate_media(color_scheme="dark")
+    browser.visit(page, "/chapters/index.html")
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    figure = page.locator("figure img:visible").first
+    expect(figure).to_have_css("filter", re.compile("invert"))
