@@ -9,6 +9,9 @@ from booktools import execution, library, pages, snapshots, syntax
 from booktools.pages import BookError
 from booktools.syntax import Directive
 
+# Without the blank line, the Markdown after it would be taken for HTML.
+_SOLUTION = '<details class="solution"><summary>Solution</summary>\n'
+
 
 def convert(name: str) -> NotebookNode:
     notebook = execution.filled(name, execution.run(name).cells)
@@ -22,9 +25,9 @@ def convert(name: str) -> NotebookNode:
                 options = {"class": "exercise"}
                 block = Directive("admonition", title, options, block.body)
             case "solution-start":
-                return '<details class="solution"><summary>Solution</summary>'
+                return _SOLUTION
             case "solution-end":
-                return "</details>"
+                return "\n</details>\n"
             case "literalinclude":
                 path = (pages.CHAPTERS / block.argument).resolve()
                 source = library.shown_source(path, block.options["pyobject"])

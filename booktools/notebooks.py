@@ -136,7 +136,7 @@ class _Converter:
                 return "<details><summary>Solution</summary>\n"
             case "solution-end" if self.in_solution:
                 self.in_solution = False
-                return "\n</details>"
+                return "\n</details>\n"
             case "literalinclude" if set(block.options) == {"pyobject"}:
                 path = pages.CHAPTERS / block.argument
                 source = library.shown_source(path, block.options["pyobject"])

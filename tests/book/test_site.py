@@ -79,6 +79,19 @@ def test_page(page, name):
             assert knob.get_attribute("aria-valuetext") != label
 
 
+@pytest.mark.parametrize("name", pages.listed())
+def test_no_markup_is_left_in_the_prose(site, name):
+    article = parsed(site / "chapters" / f"{name}.html").article
+    verbatim = {"pre", "code", "script", "style"}
+    left = [
+        text
+        for text in article.find_all(string=re.compile(r"[$`]|\*\*\w"))
+        if not verbatim & {tag.name for tag in text.parents}
+        and not text.find_parent(class_="math")
+    ]
+    assert left == []
+
+
 @pytest.mark.parametrize("name", OTHER_PAGES)
 def test_generated_page(page, name):
     browser.visit(page, f"/{name}.html")
