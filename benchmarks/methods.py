@@ -27,7 +27,7 @@ from pulib.thresholds import top_share
 Answer = tuple[Array, Array]
 Method = Callable[[Draw, int], Answer]
 
-ORIGINAL_CHOICES = {
+ORIGINAL_CHOICES: dict[str, Any] = {
     "scale": False,
     "whiten": False,
     "n_centres": 300,

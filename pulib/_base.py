@@ -1,16 +1,33 @@
 """What all estimators share: checking, scaling and predicting."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import ThreadpoolController
 
-from pulib._checks import check_choice, check_features, check_labels
+from pulib._checks import SAMPLINGS, check_choice, check_features, check_labels
 from pulib._types import Array, Column, Mask, Matrix, Table
 from pulib.criteria import pu_auc
 from pulib.samples import sample_weights
+
+
+_thread_pools = cache(ThreadpoolController)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep NumPy's and SciPy's thread pools from fighting.
+
+    On many small products they can, and a fit then takes 20 times as long.
+    """
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def standardisation(X: Matrix, population: Mask) -> tuple[Array, Array]:
@@ -27,6 +44,13 @@ def standardisation(X: Matrix, population: Mask) -> tuple[Array, Array]:
     return mean, spread
 
 
+def checked_table(X: Table, s: Column, sampling: str) -> tuple[Matrix, Mask]:
+    """Check and scale a table for the tools that are not estimators."""
+    scaler = PUClassifier()
+    scaler.scale = True
+    return scaler._prepare(X, s, sampling)
+
+
 class PUClassifier(ClassifierMixin, BaseEstimator):
     """Base of the estimators. Subclasses define ``decision_function``.
 
@@ -40,6 +64,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
     ) -> tuple[Matrix, Mask]:
         """Check the training data; return scaled X and the labelled rows."""
         check_choice("scale", self.scale, (True, False))
+        check_choice("sampling", sampling, SAMPLINGS)
         X = check_features(X, self)
         labelled, self.classes_ = check_labels(s, X.shape[0])
         self.mean_ = self.spread_ = None
@@ -75,7 +100,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
             for name in before:
                 if name.endswith("_") and not name.startswith("_"):
                     delattr(self, name)
-            self._fit(X, s)
+            with one_blas_thread():
+                self._fit(X, s)
         except BaseException:
             self.__dict__ = before
             raise

@@ -124,7 +124,9 @@ class BasisFit(RiskFit):
     ) -> Array:
         """Walk down `regs` on few rows; sum the wanted fits to all rows."""
         Phi_few = features.whole_design(sigma, few.X)
-        Phi = Phi_few if whole is few else features.whole_design(sigma, whole.X)
+        Phi = (
+            Phi_few if whole is few else features.whole_design(sigma, whole.X)
+        )
         start, total = None, np.zeros(Phi.shape[1])
         for k in range(np.flatnonzero(wanted)[-1] + 1):
             start = self._solve(Phi_few, few, regs[k], start).b

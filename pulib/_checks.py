@@ -137,9 +137,16 @@ def check_enough(labelled: Mask, needed: int, purpose: str) -> None:
 
 
 def check_prior(
-    prior: Any, labelled: Mask | None = None, sampling: str = "single-sample"
+    prior: Any,
+    labelled: Mask | None = None,
+    sampling: str = "single-sample",
+    *,
+    held_out: bool = False,
 ) -> float:
-    """Return the prior, if it is possible for these labels."""
+    """Return the prior, if it is possible for these labels.
+
+    A small `held_out` sample may exceed it by chance.
+    """
     check_choice("sampling", sampling, SAMPLINGS)
     if not (_is_real(prior) and 0 < prior < 1):
         raise ValueError(
@@ -148,7 +155,10 @@ def check_prior(
             "pass prior=0.4. If you do not know it, see pulib.estimate_prior."
         )
     share = 0.0 if labelled is None else labelled.mean()
-    if sampling == "single-sample" and prior < share - 1e-9:
+    slack = 1e-9
+    if held_out and labelled is not None:
+        slack = 3 * np.sqrt(prior * (1 - prior) / len(labelled))
+    if sampling == "single-sample" and prior < share - slack:
         raise ValueError(
             f"prior={prior:.4g} is below the share of labelled rows, "
             f'{share:.4g}. With sampling="single-sample", all rows are one '
@@ -178,6 +188,17 @@ def check_range(name: str, value: Any, low: float, high: float) -> None:
         raise ValueError(
             f"{name} must be a number from {low} to {high}; got {value!r}."
         )
+
+
+def check_column(name: str, values: Column) -> Array:
+    """Return one finite number for each row."""
+    column = check_array(values, ensure_2d=False, dtype=float, input_name=name)
+    if column.ndim != 1:
+        raise ValueError(
+            f"{name} must hold one number for each row, but has the shape "
+            f"{column.shape}."
+        )
+    return column
 
 
 def check_chances(name: str, values: Column, n_rows: int) -> Array:

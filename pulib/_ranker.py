@@ -1,6 +1,7 @@
 """What PUSB and DRSB share: a score that only ranks, cut at the prior."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from pulib import _checks
 from pulib._risk_classifier import RiskClassifier
@@ -16,7 +17,7 @@ class Ranker(RiskClassifier):
 
     scoring: str = "auc"
 
-    _choosing = ("scoring",)
+    _choosing: ClassVar[tuple[str, ...]] = ("scoring",)
 
     def _check_own_arguments(self) -> None:
         _checks.check_choice("scoring", self.scoring, ("auc", "risk"))

@@ -44,7 +44,6 @@ class RiskClassifier(NetworkFit, BasisFit):
 
     def _fit(self, X: Table, s: Column) -> None:
         self._check_own_arguments()
-        _checks.check_choice("sampling", self.sampling, _checks.SAMPLINGS)
         X, labelled = self._prepare(X, s, self.sampling)
         self._check_prior(labelled)
         self.cv_results_ = None

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.pipeline import Pipeline
 
 from pulib._types import Array, Matrix
 
@@ -22,6 +23,11 @@ def fresh_copy(model: Any, rng: np.random.Generator) -> Any:
         if name.endswith("random_state") and value is None
     }
     return clone(model).set_params(**seeds)
+
+
+def final_step(model: Any) -> Any:
+    """Return the estimator at the end of a Pipeline, or the model."""
+    return final_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
 def log_odds(classifier: Any, X: Matrix) -> Array:

@@ -4,31 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
-from sklearn.base import clone
 
 from pulib import _checks
 from pulib._base import PUClassifier, two_columns
-from pulib._risk_classifier import RiskClassifier
+from pulib._label_model import cross_fit
 from pulib._types import Array, Column, Seed, Table
-from pulib._wrapped import fresh_copy
-from pulib.cross_validation import stratified_folds
-from pulib.risks import WeightedRisk
-from pulib.samples import labelled_share
-
-
-class LabelModel(RiskClassifier):
-    """A cross-validated logistic regression of s on x."""
-
-    def _risk(self, P: Array, U: Array) -> WeightedRisk:
-        labelled = labelled_share(P, U) * P
-        return WeightedRisk(positive=labelled, negative=U - labelled)
-
-    def _check_prior(self, labelled: Array) -> None:
-        """s is observed, so no prior is needed."""
-
-    def predict_proba(self, X: Table) -> Array:
-        return two_columns(expit(self.decision_function(X)))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -73,26 +53,11 @@ class ElkanNoto(PUClassifier):
     def _fit(self, X: Table, s: Column) -> None:
         X, labelled = self._prepare(X, s)
         rng = _checks.check_seed(self.random_state)
-        _checks.check_count("cv", self.cv, 2)
-        purpose = f"Holding out rows with cv={self.cv}"
-        _checks.check_enough(labelled, self.cv, purpose)
-        model = self.model
-        if isinstance(model, str):
-            _checks.check_choice("model", model, ("kernel", "linear"))
-            model = LabelModel(model=model, scale=False)
-        model = fresh_copy(model, rng)
-        if not hasattr(model, "predict_proba"):
-            raise ValueError(f"model needs predict_proba; {model} has none.")
-        self.estimator_ = clone(model).fit(X, labelled)
-        if isinstance(model, LabelModel):  # choose once, not in every fold
-            model.reg = self.estimator_.reg_
-            model.sigma = getattr(self.estimator_, "sigma_", "auto")
-        fold, chances = stratified_folds(labelled, self.cv, rng), []
-        for k in range(self.cv):
-            fit = clone(model).fit(X[fold != k], labelled[fold != k])
-            chances.append(fit.predict_proba(X[labelled & (fold == k)])[:, 1])
+        self.estimator_, chances = cross_fit(
+            self.model, X, labelled, self.cv, rng
+        )
         # No fewer positives are labelled than if all rows were positive.
-        c = max(np.concatenate(chances).mean(), labelled.mean())
+        c = max(chances[labelled].mean(), labelled.mean())
         self.label_frequency_ = float(c)
         self.prior_ = float(labelled.mean() / c)
 

@@ -74,7 +74,7 @@ class UPU(RiskClassifier):
         tol: float = SEARCH_TOL,
     ) -> Solution:
         if self.loss == "sigmoid":
-            # From most starts, this loss sinks into calling all rows one class.
+            # From most starts, this loss sinks into predicting one class.
             convex = PURisk(data.P, data.U, self.prior_)
             start = minimise(Phi, convex, reg, tol=SEARCH_TOL).b
             start /= max(1, np.std(Phi @ start) / 2)

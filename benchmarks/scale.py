@@ -1,0 +1,92 @@
+"""Time and peak memory on large tables, each fit in a process of its own."""
+
+import resource
+import sys
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+
+from benchmarks import runner
+from pulib import DRSB, LBE, PUSB
+from pulib._types import Array
+from pulib.datasets import label_positives, make_gaussians
+
+MODELS = {
+    "PUSB": PUSB(0.4),
+    "DRSB": DRSB(0.4),
+    "LBE": LBE(0.4),
+    "PUSB linear, fixed reg": PUSB(0.4, model="linear", reg=0.001),
+    "LogisticRegression": LogisticRegression(),
+    "PUSB linear": PUSB(0.4, model="linear"),
+    "DRSB linear": DRSB(0.4, model="linear"),
+}
+DENSE = list(MODELS)[:5]
+SPARSE = ["PUSB linear", "DRSB linear", "LBE"]
+
+
+def text_matrix(n: int, rng: np.random.Generator) -> tuple[Any, Array]:
+    """Draw n documents of 100 words from n, with Zipf's frequencies."""
+    y = (rng.random(n) < 0.4).astype(int)
+    words = np.empty((n, 100), dtype=np.int32)
+    for kind in 0, 1:
+        chances = rng.lognormal(0, 0.3, n) / np.arange(10, n + 10)
+        size = (np.sum(y == kind), 100)
+        words[y == kind] = rng.choice(n, size, p=chances / chances.sum())
+    cells = np.repeat(np.arange(n), 100), words.ravel()
+    counts = sparse.csr_matrix((np.ones(words.size), cells), shape=(n, n))
+    return normalize(counts), y
+
+
+def measure(seed: int, table: str, rows: int, method: str) -> runner.Row:
+    rng = np.random.default_rng(seed)
+    if table == "sparse":
+        X, y = text_matrix(rows, rng)
+    else:
+        X, y, _ = make_gaussians(rows, n_features=20, random_state=rng)
+    s = label_positives(X[:, :2], y, 0.5, random_state=rng).s
+    model = MODELS[method].set_params(random_state=seed)
+    with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
+        started = time.process_time()
+        model.fit(X, s)
+        fitted = time.process_time()
+        accuracy = float(np.mean(model.predict(X) == y))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "fit_seconds": fitted - started,
+        "seconds": time.process_time() - started,
+        "peak_gib": peak / (2**30 if sys.platform == "darwin" else 2**20),
+        "accuracy": accuracy,
+        "warned": int(bool(caught)),
+    }
+
+
+def work(**job: Any) -> runner.Row:
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as fresh:
+        return fresh.submit(measure, **job).result()
+
+
+def main() -> None:
+    options = runner.arguments(__doc__, seeds=1)
+    seeds = range(options.seeds)
+    jobs = runner.grid(
+        seed=seeds, table=["dense"], method=DENSE, rows=(100_000, 1_000_000)
+    )
+    jobs += runner.grid(
+        seed=seeds, table=["sparse"], method=SPARSE, rows=[50_000]
+    )
+    path = options.out / "scale.csv"
+    runner.run(work, jobs, path, options.jobs)
+    print(pd.read_csv(path).to_string())
+
+
+if __name__ == "__main__":
+    main()

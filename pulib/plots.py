@@ -1,0 +1,133 @@
+"""The book's figures, for your own fitted model.
+
+Each draws on `ax`, or on a new figure, and returns the axes. A Pipeline
+that ends in a pulib estimator will do as `model`. This module needs the
+``plot`` extra.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from pulib import _checks, style
+from pulib._types import Array, Column, Table
+from pulib._wrapped import final_step
+
+__all__ = [
+    "cross_validation",
+    "history",
+    "propensity",
+    "scores",
+    "sensitivity",
+]
+
+
+def scores(model: Any, X: Table, s: Column, *, ax: Axes | None = None) -> Axes:
+    """Draw the scores of labelled and unlabeled rows, and the threshold."""
+    g = model.decision_function(X)
+    labelled = _checks.check_labels(s, len(g), model.classes_)[0]
+    # A few wild scores would squeeze the rest into one bar.
+    low, high = np.percentile(g, [0.5, 99.5])
+    g = g.clip(low, high)
+    bins = np.histogram_bin_edges(g, 40).tolist()
+    ax = _axes(ax, "score minus threshold", "density")
+    for rows, colour, name in _kinds(labelled):
+        ax.hist(
+            g[rows], bins, density=True, alpha=0.6, color=colour, label=name
+        )
+    ax.axvline(0, color=style.TRUTH, linestyle="--", label="threshold")
+    ax.legend()
+    return ax
+
+
+def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the held-out score of each sigma and reg; a star is the best."""
+    fit = _having(model, "cv_results_", "chose nothing by cross-validation")
+    sigmas, regs, table = (
+        fit.cv_results_[k] for k in ("sigma", "reg", "score")
+    )
+    j = list(regs).index(fit.reg_)
+    star: dict[str, Any] = {"marker": "*", "markersize": 16, "mec": "white"}
+    if len(sigmas) == 1:
+        ax = _axes(ax, r"penalty $\lambda$", "held-out score")
+        ax.semilogx(regs, table[0], marker="o", color=style.BLUE)
+        ax.plot(regs[j], table[0, j], color=style.LABELLED, **star)
+        return ax
+    ax = _axes(ax, r"penalty $\lambda$ (blank: skipped)", r"width $\sigma$")
+    image = ax.imshow(table, aspect="auto", cmap="cividis")
+    ax.figure.colorbar(image, ax=ax, label="held-out score")
+    ax.set_xticks(range(len(regs)), [f"{reg:.2g}" for reg in regs])
+    ax.set_yticks(range(len(sigmas)), [f"{sigma:.3g}" for sigma in sigmas])
+    ax.plot(j, list(sigmas).index(fit.sigma_), color=style.LABELLED, **star)
+    return ax
+
+
+def propensity(
+    model: Any, X: Table, s: Column, *, ax: Axes | None = None
+) -> Axes:
+    """Draw each row's propensity against its chance of being positive."""
+    fit = _having(model, "propensity", "has no propensity; LBE has")
+    if isinstance(model, Pipeline) and len(model) > 1:
+        X = model[:-1].transform(X)
+    h, eta = fit.predict_proba(X)[:, 1], fit.propensity(X)
+    labelled = _checks.check_labels(s, len(h), fit.classes_)[0]
+    ax = _axes(ax, "p(y=1 | x)", "propensity p(s=1 | y=1, x)")
+    style.scatter_labels(ax, np.column_stack([h, eta]), labelled)
+    ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+    ax.legend()
+    return ax
+
+
+def history(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw EM's likelihood by iteration, or a network's risk by epoch."""
+    values = _having(model, "history_", "keeps no history").history_
+    if isinstance(values, dict):
+        ax, values = _axes(ax, "epoch", "training risk"), values["risk"]
+    else:
+        ax = _axes(ax, "EM iteration", "penalised mean log-likelihood")
+    ax.plot(np.arange(1, len(values) + 1), values, ".-", color=style.BLUE)
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return ax
+
+
+def sensitivity(sweep: dict[str, Array], *, ax: Axes | None = None) -> Axes:
+    """Draw the result of :func:`~pulib.sweep_prior`."""
+    ax = _axes(ax, "assumed prior", "share, or estimated metric")
+    lines = {
+        "recall": ("recall", style.BLUE, "o-"),
+        "precision": ("precision", style.PINK, "s-"),
+        "roc_auc": ("ROC AUC", style.GREEN, "^-"),
+        "called": ("called positive", style.POSITIVE, ".--"),
+        "changed": ("changed class", style.TRUTH, ".:"),
+    }
+    for key, (name, colour, look) in lines.items():
+        ax.plot(sweep["prior"], sweep[key], look, color=colour, label=name)
+    ax.set_ylim(-0.03, 1.03)
+    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return ax
+
+
+def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
+    ax = plt.subplots(layout="constrained")[1] if ax is None else ax
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    return ax
+
+
+def _kinds(labelled: Array) -> list[tuple[Array, str, str]]:
+    kinds = [
+        (~labelled, style.UNLABELED, "unlabeled"),
+        (labelled, style.LABELLED, "labelled"),
+    ]
+    return [kind for kind in kinds if kind[0].any()]
+
+
+def _having(model: Any, attribute: str, otherwise: str) -> Any:
+    fit = final_step(model)
+    check_is_fitted(fit)
+    if getattr(fit, attribute, None) is None:
+        raise ValueError(f"This {type(fit).__name__} {otherwise}.")
+    return fit
