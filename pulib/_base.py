@@ -11,11 +11,17 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
-from pulib._checks import SAMPLINGS, check_choice, check_features, check_labels
+from pulib._checks import (
+    SAMPLINGS,
+    check_aligned,
+    check_choice,
+    check_features,
+    check_jobs,
+    check_labels,
+)
 from pulib._types import Array, Column, Mask, Matrix, Table
 from pulib.criteria import pu_auc
 from pulib.samples import sample_weights
-
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -65,6 +71,11 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         """Check the training data; return scaled X and the labelled rows."""
         check_choice("scale", self.scale, (True, False))
         check_choice("sampling", sampling, SAMPLINGS)
+        check_choice(
+            "progress", getattr(self, "progress", False), (True, False)
+        )
+        check_jobs(getattr(self, "n_jobs", None))
+        check_aligned(X, s)
         X = check_features(X, self)
         labelled, self.classes_ = check_labels(s, X.shape[0])
         self.mean_ = self.spread_ = None
@@ -128,6 +139,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     def _held_out(self, X: Table, s: Column) -> tuple[Array, Array, Array]:
         """Return the scores of held-out rows, with their P and U."""
+        check_aligned(X, s)
         g = self.decision_function(X)
         labelled = check_labels(s, len(g))[0]
         sampling = getattr(self, "sampling", "single-sample")

@@ -4,6 +4,7 @@ import inspect
 import numbers
 import warnings
 from collections.abc import Collection, Iterable
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -44,14 +45,12 @@ def check_features(
 
     With an estimator, record (`reset`) or compare its columns.
     """
-    if hasattr(X, "select_dtypes"):
-        other = X.select_dtypes(exclude=["number", "bool", "object"])
+    if hasattr(X, "iloc") and X.ndim == 2:
         text = [
             name
             for name, column in X.items()
-            if name in other.columns
-            or column.dtype == object
-            and any(isinstance(value, str) for value in column)
+            if column.dtype.kind not in "biuf"
+            and any(isinstance(v, str | date | timedelta) for v in column)
         ]
         if text:
             raise ValueError(
@@ -120,6 +119,22 @@ def check_labels(
     return s == values[1], values
 
 
+def check_aligned(X: Table, s: Column) -> None:
+    """Refuse pandas objects that hold the same rows in another order."""
+    if hasattr(X, "iloc") and hasattr(s, "iloc"):
+        rows, others = X.index, s.index
+        if (
+            not rows.equals(others)
+            and len(rows) == len(others)
+            and rows.isin(others).all()
+        ):
+            raise ValueError(
+                "X and s have the same index in different orders, and rows "
+                "are matched by position. Pass s.loc[X.index], or "
+                "s.to_numpy() if the positions are right."
+            )
+
+
 def check_enough(labelled: Mask, needed: int, purpose: str) -> None:
     """Refuse too few rows of either kind, and warn of very few."""
     counts = {"labelled": labelled.sum(), "unlabeled": (~labelled).sum()}
@@ -180,6 +195,13 @@ def check_count(name: str, value: Any, least: int = 1) -> None:
     if not (whole and value >= least):
         raise ValueError(
             f"{name} must be a whole number, {least} or more; got {value!r}."
+        )
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if not isinstance(n_jobs, numbers.Integral | None) or n_jobs == 0:
+        raise ValueError(
+            f"n_jobs must be None, -1 or a count; got {n_jobs!r}."
         )
 
 

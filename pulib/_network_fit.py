@@ -52,10 +52,11 @@ class NetworkFit(RiskFit):
             return
 
         _checks.check_count("patience", self.patience)
-        _checks.check_enough(data.P > 0, N_FOLDS, "Early stopping")
+        _checks.check_enough(data.P > 0, 2, "Early stopping")
         if len(data.P) <= 2 * SEARCH_ROWS:
             data = for_splitting(data, N_FOLDS)
-        train, held_out = next(splits(data, N_FOLDS, rng))
+        n_folds = min(N_FOLDS, *np.bincount(data.P > 0))
+        train, held_out = next(splits(data, n_folds, rng))
         held_out = subsample(held_out, SEARCH_ROWS, rng)
         runs = Parallel(self.n_jobs)(
             delayed(self._train)(train, held_out, reg, seed) for reg in regs

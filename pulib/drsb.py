@@ -101,6 +101,7 @@ class DRSB(Ranker):
             )
             for k in range(self.cv)
         )
+        self.n_iter_ = 1  # the classifier counts its own
         g = np.empty(len(fold))
         for k, estimator in enumerate(self.estimators_):
             g[fold == k] = log_odds(estimator, data.X[fold == k])

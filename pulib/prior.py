@@ -100,6 +100,7 @@ def estimate_prior(
     method : {"bbe", "km2"}
         Best bin estimation (Garg et al., 2021), on at most 20,000 rows of
         each kind, or kernel means (Ramaswamy et al., 2016), on 400.
+        With so few, KM2 falls short of a high prior.
     model : {"kernel", "linear"} or a scikit-learn classifier
         What scores the rows for BBE, by 5-fold cross-fitting.
     random_state : int, optional

@@ -68,6 +68,7 @@ def sweep_prior(
     if not hasattr(final_step(model), "prior"):
         raise ValueError(f"{final_step(model)} has no prior to vary.")
     sampling = getattr(final_step(model), "sampling", "single-sample")
+    _checks.check_aligned(X, s)
     labelled = _checks.check_labels(s, np.shape(X)[0])[0]
     _checks.check_enough(labelled, 5, "A sweep")
     if not (np.iterable(priors) and (priors := list(priors))):
