@@ -106,7 +106,9 @@ class PropensityClassifier(PUClassifier):
         squares = X.multiply(X).sum() if sparse.issparse(X) else norm(X) ** 2
         n, d = X.shape
         least = 8 if d > WIDE else 1e-3  # short rows of text still overfit
-        return float(np.clip(squares / n, least, d) / (16 * n))
+        reg = float(np.clip(squares / n, least, d) / (16 * n))
+        # Held tighter, h leaves the false labels for rho to explain.
+        return 2 * reg if getattr(self, "noisy_labels", False) else reg
 
     def _em(self, X: Matrix, s: Mask, w: Array) -> EM:
         model, Z = getattr(self, "model", "linear"), self._seen_by_eta(X)
@@ -238,7 +240,8 @@ class LBE(PropensityClassifier):
         The model for h and for eta. A classifier needs ``predict_proba``
         and ``sample_weight``. Flexible models can divide the product in
         many ways, so give them `prior`. With a classifier, EM stops as
-        soon as the likelihood stops rising.
+        soon as the likelihood stops rising. Thousands of columns make even
+        the linear model flexible.
     propensity_features : list of column names or indices, optional
         The only columns that eta may use. ``[]`` means no bias (SCAR).
     noisy_labels : bool
@@ -249,7 +252,7 @@ class LBE(PropensityClassifier):
         How many iterations trust every label, before rho is fitted.
     reg : "auto" or float
         The ridge penalty on each factor. ``"auto"`` is d / 16n for n
-        rows of d standardised columns.
+        rows of d standardised columns, and twice that with `noisy_labels`.
     n_hidden : int
         The width of each network.
     swap : bool, optional
