@@ -280,7 +280,8 @@ class LBE(PropensityClassifier):
         The penalised mean log-likelihood after each iteration of the
         run that was kept, before `prior` moves the intercept.
     confidence_ : array
-        With `noisy_labels`, P(y=1 | x, s=1) for each labelled row.
+        With `noisy_labels`, P(y=1 | x, s=1) for each labelled row. It
+        errs on the high side, so use it to rank labels, not to count them.
     parameters_ : list
         For h, eta and any rho: the coefficients on scaled features with
         the intercept last, the network's weights, or the classifier.

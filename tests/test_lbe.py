@@ -169,7 +169,8 @@ def test_a_flexible_fit_that_takes_s_for_y_warns():
 def test_the_noise_model_finds_the_false_labels(noise_model):
     X, y, s, _ = biased(1500, shift=1)
     s = add_label_noise(s, y, 0.2, random_state=0)
-    same = {"propensity_features": [1], "n_starts": 1}
+    # A light penalty: the default one makes the noise look smaller.
+    same = {"propensity_features": [1], "n_starts": 1, "reg": 1e-4}
     model = fit(X, s, noisy_labels=True, noise_model=noise_model, **same)
     assert_allclose(model.confidence_, model.posterior(X, s)[s == 1])
     assert_allclose(model.confidence_.mean(), 0.8, atol=0.07)
