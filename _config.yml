@@ -31,14 +31,14 @@ sphinx:
     mathjax_path: tex-svg-full.js
     bibtex_reference_style: author_year
     bibtex_default_style: plain
-    smartquotes: false
+    smartquotes_action: D  # dashes only: "auto" must stay as it is typed
     default_role: code
     toc_object_entries_show_parents: hide
     add_function_parentheses: false
     autodoc_member_order: bysource
     autodoc_mock_imports: [torch]
     autodoc_typehints: none
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]]
     napoleon_use_param: false
     napoleon_use_rtype: false
     nitpick_ignore_regex:

@@ -9,6 +9,7 @@ import hashlib
 import importlib.metadata
 import json
 import os
+import site
 import sys
 import tempfile
 import time
@@ -74,7 +75,9 @@ def script(name: str) -> list[str]:
 @functools.cache
 def _fingerprint() -> bytes:
     """Hash everything that a cell may read, once for each command."""
-    installed = importlib.metadata.distributions()
+    # Not sys.path, which differs between Sphinx and pytest.
+    folders = [*site.getsitepackages(), site.getusersitepackages()]
+    installed = importlib.metadata.distributions(path=folders)
     versions = sorted({f"{d.name} {d.version}" for d in installed})
     digest = hashlib.sha256(repr([sys.version, versions]).encode())
     for folder in Path(pulib.__file__).parent, ROOT / "benchmarks":

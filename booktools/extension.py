@@ -1,7 +1,6 @@
 """The Sphinx extension that _config.yml loads."""
 
 import importlib.metadata
-import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,6 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", _read_page)
     app.connect("autodoc-skip-member", _skip_foreign_member)
     # After Napoleon, whose priority is 500.
-    app.connect("autodoc-process-docstring", _keep_underscores, priority=600)
     app.connect("autodoc-process-docstring", _link_back, priority=600)
     app.connect("html-page-context", _add_buttons)
     return {"parallel_read_safe": True}
@@ -64,15 +62,6 @@ def _skip_foreign_member(
     """Leave out what a class inherits from scikit-learn or Python."""
     home = getattr(getattr(member, "fget", member), "__module__", None)
     return None if (home or "").startswith("pulib") else True
-
-
-def _keep_underscores(
-    app: Sphinx, what: str, name: str, _: Any, __: Any, lines: list[str]
-) -> None:
-    """Stop reST from reading a fitted attribute's name as a link."""
-    for i, line in enumerate(lines):
-        if line.startswith((":ivar ", ":vartype ")):
-            lines[i] = re.sub(r"(?<=\w)_(?=[,:])", r"\\_", line)
 
 
 def _link_back(
