@@ -47,6 +47,13 @@ def standardisation(X: Matrix, population: Mask) -> tuple[Array, Array]:
     for j in np.flatnonzero(spread <= noise):
         # A column that never varies teaches nothing, so it is ignored.
         spread[j] = X[:, j].std() if np.ptp(X[:, j]) > 0 else np.inf
+    # Squares of such numbers overflow or vanish.
+    for j in np.flatnonzero((spread == 0) | np.isinf(spread)):
+        if np.ptp(X[:, j]) > 0:
+            raise ValueError(
+                f"Column {j} of X is too large or too small to standardise. "
+                "Rescale it to lie within about 1e-150 to 1e150."
+            )
     return mean, spread
 
 

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from pulib._types import Array, Mask, Matrix
 
-__all__ = ["sample_weights"]
+__all__ = ["Sample", "sample_weights"]
 
 
 def sample_weights(

@@ -4,16 +4,15 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from pulib import _checks
-from pulib._types import Array, Seed, Table
-from pulib.lbe import PropensityClassifier
+from pulib._propensity_fit import PropensityClassifier
+from pulib._types import Array, Column, Seed, Table
 from pulib.newton import minimise
 from pulib.risks import WeightedRisk
 
-__all__ = ["SAREM", "propensity_weighted_risk"]
+__all__ = ["propensity_weighted_risk"]
 
 
 def propensity_weighted_risk(s: Array, eta: Array) -> WeightedRisk:
@@ -69,7 +68,7 @@ class SAREM(PropensityClassifier):
     scale: bool = True
     random_state: Seed = None
 
-    def _fit(self, X: Table, s: ArrayLike) -> None:
+    def _fit(self, X: Table, s: Column) -> None:
         _checks.check_range("floor", self.floor, 0, 1)
         X, s = self._prepare(X, s)
         em, run = self._fit_factors(X, s, None)

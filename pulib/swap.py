@@ -5,7 +5,7 @@ import numpy as np
 from pulib._checks import UnreliableFitWarning
 from pulib._types import Array
 
-__all__ = ["SwapWarning", "breadth", "choose_reading", "is_flat"]
+__all__ = ["breadth", "choose_reading", "is_flat"]
 
 
 class SwapWarning(UnreliableFitWarning):

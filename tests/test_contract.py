@@ -196,6 +196,9 @@ def test_missing_and_infinite_features(model):
             model.predict(bad)
         with pytest.raises(ValueError, match=word):
             model.fit(bad, s)
+    for extreme in 1e200, 1e-200:
+        with pytest.raises(ValueError, match="Column 1 of X is too large"):
+            model.fit(X * [1, extreme, 1], s)
 
 
 @each()
