@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import AutoLocator, MaxNLocator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -33,7 +34,7 @@ def scores(model: Any, X: Table, s: Column, *, ax: Axes | None = None) -> Axes:
     # A few wild scores would squeeze the rest into one bar.
     low, high = np.percentile(g, [0.5, 99.5])
     g = g.clip(low, high)
-    bins = np.histogram_bin_edges(g, 40).tolist()
+    bins = np.histogram_bin_edges(g, min(40, 5 + len(g) // 12)).tolist()
     ax = _axes(ax, "score minus threshold", "density")
     for rows, colour, name in _kinds(labelled):
         ax.hist(
@@ -57,10 +58,12 @@ def cross_validation(model: Any, *, ax: Axes | None = None) -> Axes:
         ax.semilogx(regs, table[0], marker="o", color=style.BLUE)
         ax.plot(regs[j], table[0, j], color=style.LABELLED, **star)
         return ax
-    ax = _axes(ax, r"penalty $\lambda$ (blank: skipped)", r"width $\sigma$")
+    blanks = " (blank: skipped)" if np.isnan(table).any() else ""
+    ax = _axes(ax, r"penalty $\lambda$" + blanks, r"width $\sigma$")
     image = ax.imshow(table, aspect="auto", cmap="cividis")
     ax.figure.colorbar(image, ax=ax, label="held-out score")
-    ax.set_xticks(range(len(regs)), [f"{reg:.2g}" for reg in regs])
+    ax.set_xticks(range(len(regs)), [_short(reg) for reg in regs])
+    ax.xaxis.set_inverted(bool(regs[0] > regs[-1]))  # rising, as above
     ax.set_yticks(range(len(sigmas)), [f"{sigma:.3g}" for sigma in sigmas])
     ax.plot(j, list(sigmas).index(fit.sigma_), color=style.LABELLED, **star)
     return ax
@@ -75,7 +78,7 @@ def propensity(
         X = model[:-1].transform(X)
     h, eta = fit.predict_proba(X)[:, 1], fit.propensity(X)
     labelled = _checks.check_labels(s, len(h), fit.classes_)[0]
-    ax = _axes(ax, "p(y=1 | x)", "propensity p(s=1 | y=1, x)")
+    ax = _axes(ax, "chance of being positive, $h$", r"propensity, $\eta$")
     style.scatter_labels(ax, np.column_stack([h, eta]), labelled)
     ax.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
     ax.legend()
@@ -90,7 +93,7 @@ def history(model: Any, *, ax: Axes | None = None) -> Axes:
     else:
         ax = _axes(ax, "EM iteration", "penalised mean log-likelihood")
     ax.plot(np.arange(1, len(values) + 1), values, ".-", color=style.BLUE)
-    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     return ax
 
 
@@ -107,14 +110,23 @@ def sensitivity(sweep: dict[str, Array], *, ax: Axes | None = None) -> Axes:
     for key, (name, colour, look) in lines.items():
         ax.plot(sweep["prior"], sweep[key], look, color=colour, label=name)
     ax.set_ylim(-0.03, 1.03)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return ax
 
 
 def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     ax.set(xlabel=xlabel, ylabel=ylabel)
+    # The default ticks can collide in a narrow panel.
+    if isinstance(ax.xaxis.get_major_locator(), AutoLocator):
+        ax.locator_params("x", nbins=6, steps=[1, 2, 5, 10])
     return ax
+
+
+def _short(reg: float) -> str:
+    power = round(np.log10(reg)) if reg else 0
+    exact = np.isclose(reg, 10.0**power, atol=0)
+    return f"$10^{{{power}}}$" if exact else f"{reg:.2g}"
 
 
 def _kinds(labelled: Array) -> list[tuple[Array, str, str]]:
