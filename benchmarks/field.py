@@ -25,7 +25,6 @@ LBE_SETS = (
     "usps",
 )
 SINGLE_SAMPLE = ("LDCE", "Elkan-Noto", "SAR-EM", "LBE")
-PUSB_ONLY = ("PUSB original", "PUSB by risk")
 
 
 def work(
@@ -48,13 +47,10 @@ def pusb_jobs(
         n_unlabeled=(800, 1600, 3200),
         method=[m for m in methods if not any(k in m for k in SINGLE_SAMPLE)],
     )
-    # The original's 360 fits are run on the cells that others re-ran.
-    return [
-        job
-        for job in jobs
-        if job["method"] != "PUSB by risk"
-        and (job["n_unlabeled"] == 800 or job["method"] != "PUSB original")
-    ]
+    # The slowest, which are the peers and the original's 360 fits, run on
+    # the smallest size alone.
+    quick = set(OURS) - {"PUSB original"}
+    return [j for j in jobs if j["n_unlabeled"] == 800 or j["method"] in quick]
 
 
 def lbe_jobs(
@@ -65,7 +61,7 @@ def lbe_jobs(
         data=[name for name in LBE_SETS if name in sets],
         mechanism=MECHANISMS,
         share=(0.3, 0.5, 0.7),
-        method=[m for m in methods if m not in PUSB_ONLY],
+        method=[m for m in methods if m != "PUSB original"],
     )
     return [job for job in jobs if _wanted(job["method"], job["mechanism"])]
 
@@ -79,17 +75,18 @@ def _wanted(method: str, mechanism: str) -> bool:
 
 def main() -> None:
     sets = list(dict.fromkeys(PUSB_SETS + LBE_SETS))
-    options = runner.arguments(__doc__, seeds=3, sets=sets)
+    options = runner.arguments(__doc__, seeds=2, sets=sets)
     runner.require("pu_toolbox", "pulearn", "torch")
     from benchmarks.peers import PEERS
 
+    methods = [m for m in OURS | PEERS if m != "PUSB by risk"]
     paths = {
         pusb_jobs: options.out / "field_pusb.csv",
         lbe_jobs: options.out / "field_lbe.csv",
     }
     for seed in range(options.seeds):  # a stop leaves whole seeds behind
         for make_jobs, path in paths.items():
-            jobs = make_jobs(seed, options.sets, list(OURS | PEERS))
+            jobs = make_jobs(seed, options.sets, methods)
             runner.run(partial(work, options.data), jobs, path, options.jobs)
     for path in filter(Path.exists, paths.values()):
         by_seed = pd.read_csv(path).groupby(["method", "seed"]).error.mean()

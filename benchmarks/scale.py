@@ -30,6 +30,7 @@ MODELS = {
     "DRSB linear": DRSB(0.4, model="linear"),
 }
 DENSE = list(MODELS)[:5]
+QUICK = DENSE[3:]  # too quick to time once
 SPARSE = ["PUSB linear", "DRSB linear", "LBE"]
 
 
@@ -54,15 +55,18 @@ def measure(seed: int, table: str, rows: int, method: str) -> runner.Row:
         X, y, _ = make_gaussians(rows, n_features=20, random_state=rng)
     s = label_positives(X[:, :2], y, 0.5, random_state=rng).s
     model = MODELS[method].set_params(random_state=seed)
+    repeats = 5 if method in QUICK else 1
     with threadpool_limits(1), warnings.catch_warnings(record=True) as caught:
         started = time.process_time()
-        model.fit(X, s)
+        for _ in range(repeats):
+            model.fit(X, s)
         fitted = time.process_time()
         accuracy = float(np.mean(model.predict(X) == y))
+    fit_seconds = (fitted - started) / repeats
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return {
-        "fit_seconds": fitted - started,
-        "seconds": time.process_time() - started,
+        "fit_seconds": fit_seconds,
+        "seconds": fit_seconds + time.process_time() - fitted,
         "peak_gib": peak / (2**30 if sys.platform == "darwin" else 2**20),
         "accuracy": accuracy,
         "warned": int(bool(caught)),

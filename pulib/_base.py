@@ -21,6 +21,7 @@ from pulib._checks import (
 )
 from pulib._types import Array, Column, Mask, Matrix, Table
 from pulib.criteria import pu_auc
+from pulib.design import row_blocks
 from pulib.samples import sample_weights
 
 _thread_pools = cache(ThreadpoolController)
@@ -40,8 +41,9 @@ def standardisation(X: Matrix, population: Mask) -> tuple[Array, Array]:
     """Return the mean and spread of each column in the population."""
     rows = X if population.all() else X[population]
     mean = rows.mean(axis=0)
-    centred = rows - mean
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(rows))
+    centred = (rows[block] - mean for block in row_blocks(*rows.shape))
+    squares = sum(np.einsum("ij,ij->j", block, block) for block in centred)
+    spread = np.sqrt(np.asarray(squares) / len(rows))
     # Summing n equal numbers leaves a rounding error that grows with n.
     noise = max(len(rows), 10) * np.finfo(float).eps * np.abs(mean)
     for j in np.flatnonzero(spread <= noise):

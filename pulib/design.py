@@ -15,10 +15,16 @@ BLOCK_ENTRIES = 2**18  # 2 MiB, which stays in the processor's cache
 
 def with_constant(X: Matrix) -> Matrix:
     """Return X with a last column of ones; sparse stays sparse."""
-    ones = np.ones((X.shape[0], 1))
     if sparse.issparse(X):
-        return sparse.hstack([X, ones], format="csr")
-    return np.hstack([X, ones])
+        return sparse.hstack([X, np.ones((X.shape[0], 1))], format="csr")
+    n_rows, n_columns = np.shape(X)
+    if n_rows * n_columns <= 32 * BLOCK_ENTRIES:
+        return np.hstack([X, np.ones((n_rows, 1))])
+    # Products with a tall matrix are faster if it is stored by columns.
+    Phi = np.ones((n_rows, n_columns + 1), order="F")
+    for rows in row_blocks(n_rows, 8 * n_columns):
+        Phi[rows, :-1] = X[rows]
+    return Phi
 
 
 def row_blocks(n_rows: int, n_columns: int) -> Iterator[slice]:
@@ -37,9 +43,9 @@ def weighted_gram(Phi: Matrix, weights: Array) -> Array:
     gram = np.zeros((Phi.shape[1], Phi.shape[1]))
     # Rows that the risk no longer bends on cost time and add nothing.
     bent = np.flatnonzero(weights > 1e-14 * weights.max())
-    for rows in row_blocks(len(bent), Phi.shape[1]):
-        scaled = Phi[bent[rows]]
-        scaled *= np.sqrt(weights[bent[rows], None])
+    for block in row_blocks(len(bent), Phi.shape[1]):
+        rows = block if len(bent) == len(weights) else bent[block]
+        scaled = Phi[rows] * np.sqrt(weights[rows, None])
         gram += scaled.T @ scaled
     return gram
 
