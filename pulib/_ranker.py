@@ -28,7 +28,19 @@ class Ranker(RiskClassifier):
         return super()._criterion(g, P, U)
 
     def _threshold(self, data: Sample) -> float:
-        return prior_threshold(self._scores(data.X)[data.U > 0], self.prior_)
+        return self._cut(self._scores(data.X)[data.U > 0])
+
+    def _cut(self, g: Array) -> float:
+        """Return the threshold for the population's scores."""
+        threshold = prior_threshold(g, self.prior_)
+        called = (g > threshold).mean()
+        if abs(called - self.prior_) > max(0.1, 1 / len(g)):
+            _checks.warn(
+                f"So many rows share one score that {called:.0%} are called "
+                f"positive, not {self.prior_:.0%}. The features may take too "
+                "few values, or sigma may be too small for their units."
+            )
+        return threshold
 
     @property
     def predict_proba(self) -> None:

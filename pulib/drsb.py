@@ -17,7 +17,6 @@ from pulib.criteria import chance_spread, pu_auc
 from pulib.cross_validation import stratified_folds
 from pulib.risks import SquaredRatioRisk, WeightedRisk
 from pulib.samples import Sample, for_splitting
-from pulib.thresholds import prior_threshold
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -107,7 +106,7 @@ class DRSB(Ranker):
             g[fold == k] = log_odds(estimator, data.X[fold == k])
         check_signal(pu_auc(g, data.P, data.U), data)
         copies = np.rint(data.U * n_population).astype(int)
-        self.threshold_ = prior_threshold(np.repeat(g, copies), self.prior_)
+        self.threshold_ = self._cut(np.repeat(g, copies))
 
     def _scores(self, X: Matrix) -> Array:
         if self.model_ != "classifier":

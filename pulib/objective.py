@@ -27,7 +27,7 @@ def gradient(b: Array, Phi: Matrix, risk: Risk, reg: float) -> Array:
 
 
 def hessian(b: Array, Phi: Matrix, risk: Risk, reg: float) -> Array:
-    """Return the Hessian of J, Phi' diag(R'') Phi + 2 reg I."""
+    """Return Phi' diag(R'') Phi, plus 2 reg for each weight."""
     H = weighted_gram(Phi, risk.curvature(Phi @ b))
     w = np.arange(len(b) - 1)
     H[w, w] += 2 * reg

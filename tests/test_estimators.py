@@ -232,6 +232,13 @@ def test_an_unfinished_fit_warns(model):
     assert caught[0].filename == __file__
 
 
+def test_ties_that_defeat_the_threshold_warn():
+    model = PUSB(0.4, sigma=1, reg=0.1, scale=False, n_centres=20)
+    model.random_state = 0
+    with pytest.warns(UnreliableFitWarning, match="share one score"):
+        model.fit(1e4 * X, s)
+
+
 def test_a_fit_without_signal_warns():
     with pytest.warns(UnreliableFitWarning, match="no better than chance"):
         PUSB(0.4, model="linear", random_state=0).fit(X[:, 1:], s)
