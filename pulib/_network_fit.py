@@ -91,7 +91,7 @@ class NetworkFit(RiskFit):
                 continue
             g = network.scores(theta, held_out.X)
             scores.append(self._criterion(g, held_out.P, held_out.U))
-            if scores[-1] >= max(scores):
+            if scores[-1] >= max(scores) - 1e-9:  # a tie, whatever its bits
                 best = theta
             if levelled_off(np.array(scores), self.patience):
                 break
