@@ -21,13 +21,15 @@ from pu_toolbox.estimators.risk.upu import UPUClassifier
 from scipy.spatial.distance import pdist
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.methods import Answer, Method
 from benchmarks.protocols import Draw
 from pulib._types import Array
 from pulib.criteria import pu_mistakes
+from pulib.design import with_constant
 from pulib.samples import sample_weights
 
 Fit = Callable[[Array, Array], Any]
@@ -98,12 +100,13 @@ def toolbox_upu(draw: Draw, seed: int) -> list[Fit]:
     shapes: list[dict[str, Any]] = [{"basis": "linear"}]
     shapes += [
         {"basis": "rbf", "kernel_width": w * median_width(draw)}
-        for w in (0.5, 1, 2)
+        for w in (0.7, 2)
     ]
     return [
         UPUClassifier(
-            draw.prior, reg_lambda=reg, random_state=seed, **shape
+            draw.prior, loss=loss, reg_lambda=reg, random_state=seed, **shape
         ).fit
+        for loss in ("squared", "logistic")
         for shape in shapes
         for reg in (1e-1, 1e-3, 1e-5)
     ]
@@ -139,11 +142,15 @@ def pulearn_nnpu(draw: Draw, seed: int) -> list[Fit]:
 
 def toolbox_ldce(draw: Draw, seed: int) -> list[Fit]:
     hidden = 1 - draw.s.mean() / draw.prior
+    # Its default radius, 0.1, is far too large for standardised features.
+    model = partial(LDCEClassifier, hidden, max_iter=30, random_state=seed)
+    with_intercept = FunctionTransformer(with_constant)
     return [
-        LDCEClassifier(
-            hidden, reg_strength=reg, max_iter=30, random_state=seed
+        make_pipeline(
+            with_intercept, model(reg_strength=reg, centroid_radius=radius)
         ).fit
-        for reg in (1.0, 0.1, 0.01)
+        for reg in (1.0, 0.03)
+        for radius in (1e-3, 1e-6)
     ]
 
 
