@@ -17,10 +17,24 @@ parts:
       - file: chapters/08_em_for_lbe
       - file: chapters/09_the_swap
       - file: chapters/10_networks_and_noisy_labels
+  - caption: The field side by side
+    numbered: 1
+    chapters:
+      - file: chapters/11_upu_and_nnpu
+      - file: chapters/12_density_ratio
+      - file: chapters/13_experiments
+      - file: chapters/14_which_method
+  - caption: Your own data
+    numbered: 1
+    chapters:
+      - file: chapters/15_prior_bias_metrics
+      - file: chapters/16_case_study
   - caption: Reference
     chapters:
+      - file: chapters/troubleshooting
       - file: chapters/notation
       - file: chapters/glossary
       - file: chapters/api
       - file: chapters/bibliography
+      - file: chapters/benchmarks
       - file: chapters/contributing
