@@ -44,7 +44,7 @@ class Ranker(RiskClassifier):
 
     @property
     def predict_proba(self) -> None:
-        """Not available: the score ranks rows, and is no probability."""
+        """Not available, since the score only ranks rows."""
         raise AttributeError(
             f"{type(self).__name__} has no predict_proba: under biased "
             "labelling its score keeps the order of p(y=1 | x), but not its "

@@ -200,7 +200,8 @@ def test_metrics_refuse_or_warn():
 
 
 @pytest.mark.parametrize("metric", ["recall", "precision", "f1", "roc_auc"])
-def test_scorers_prefer_the_informative_column(metric):
+@pytest.mark.filterwarnings("ignore:So many rows share one score")
+def test_scorers_reject_a_useless_width(metric):
     lbe = LBE(0.4, swap=False, random_state=0).fit(X, s)
     scorer = metrics.make_scorer(metric, 0.4, propensity=lbe.propensity)
     model = PUSB(0.4, reg=0.01, n_centres=20, random_state=0)
