@@ -14,7 +14,7 @@ from benchmarks import runner
 from benchmarks.plain import encoded, plain_boosting, plain_logistic
 from benchmarks.tasks import BANK_BIASES, BANK_ROWS, bank
 from pulib import LBE
-from pulib.inputs.extras import tables_extra
+from pulib.extras import tables_extra
 
 METHODS: dict[str, Callable[[LBE, list[str], int], Any]] = {
     "logistic regression": lambda *_: encoded(plain_logistic()),

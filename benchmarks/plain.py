@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pulib.core.types import Array
-from pulib.inputs.extras import tables_extra
+from pulib.extras import tables_extra
 
 PLAIN = ("logistic regression", "boosting")
 

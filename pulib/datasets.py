@@ -18,9 +18,16 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from pulib.core.types import Array, Column, Mask, Matrix, Rng, Seed, Table
-from pulib.inputs import checks, columns
-from pulib.inputs.extras import DataFrame, pd
-from pulib.inputs.table import as_numbers
+from pulib.extras import DataFrame, pd
+from pulib.inputs.arguments import (
+    check_choice,
+    check_count,
+    check_number,
+    check_prior,
+    check_seed,
+)
+from pulib.inputs.features import as_numbers
+from pulib.inputs.labels import check_aligned, check_chances, check_labels
 
 __all__ = [
     "Labelling",
@@ -126,7 +133,7 @@ def split_blood_sugar(
     people, s, y = load_blood_sugar()
     if unknown := [name for name in columns if name not in people]:
         raise ValueError(f"The columns are {[*people]}, and not {unknown}.")
-    shuffled = checks.check_seed(random_state).permutation(len(y))
+    shuffled = check_seed(random_state).permutation(len(y))
     train, test = np.array_split(shuffled, 2)
     people = people.fillna(people.iloc[train].median())
     X = people[list(columns)].to_numpy()
@@ -172,10 +179,10 @@ def make_gaussians(
     >>> X.shape
     (500, 2)
     """
-    rng = checks.check_seed(random_state)
-    checks.check_number("distance", distance, 0, np.inf)
-    checks.check_count("n_rows", n_rows, 1, MOST_ROWS)
-    checks.check_count("n_features", n_features, 1, MOST_CELLS // n_rows)
+    rng = check_seed(random_state)
+    check_number("distance", distance, 0, np.inf)
+    check_count("n_rows", n_rows, 1, MOST_ROWS)
+    check_count("n_features", n_features, 1, MOST_CELLS // n_rows)
     y = _draw_classes(n_rows, prior, rng)
     X = rng.normal(size=(n_rows, n_features))
     X[:, 0] += distance * (y - 0.5)
@@ -194,8 +201,8 @@ def make_ring(
     No line separates them. The log of a row's radius is normal, with
     mean 0 for positives, 1 for negatives, and deviation `noise`.
     """
-    rng = checks.check_seed(random_state)
-    checks.check_number("noise", noise, 1e-6, 10)
+    rng = check_seed(random_state)
+    check_number("noise", noise, 1e-6, 10)
     y = _draw_classes(n_rows, prior, rng)
     log_radius = rng.normal(1 - y, noise)
     angle = rng.uniform(0, 2 * np.pi, n_rows)
@@ -248,9 +255,9 @@ def label_positives(
     >>> bool(X[s == 1, 0].mean() > X[y == 1, 0].mean())
     True
     """
-    rng = checks.check_seed(random_state)
-    checks.check_number("share", share, 1e-9, 1)
-    checks.check_choice("draw", draw, ("count", "coin"))
+    rng = check_seed(random_state)
+    check_number("share", share, 1e-9, 1)
+    check_choice("draw", draw, ("count", "coin"))
     positive, log_w = _log_weights(
         X, y, mechanism, kappa, feature, probability, rng
     )
@@ -294,13 +301,13 @@ def draw_case_control(
     `prior` of positives (by default, that of `y`), and repeat only if a
     class runs out.
     """
-    rng = checks.check_seed(random_state)
-    checks.check_count("n_labelled", n_labelled, 1, MOST_ROWS)
-    checks.check_count("n_unlabeled", n_unlabeled, 1, MOST_ROWS)
+    rng = check_seed(random_state)
+    check_count("n_labelled", n_labelled, 1, MOST_ROWS)
+    check_count("n_unlabeled", n_unlabeled, 1, MOST_ROWS)
     positive, log_w = _log_weights(
         X, y, mechanism, kappa, feature, probability, rng
     )
-    prior = checks.check_prior(positive.mean() if prior is None else prior)
+    prior = check_prior(positive.mean() if prior is None else prior)
     w = np.exp(log_w[positive] - log_w[positive].max())
     labelled = rng.choice(np.flatnonzero(positive), n_labelled, p=w / w.sum())
     unlabeled = draw_at_prior(positive, n_unlabeled, prior, rng)
@@ -312,11 +319,11 @@ def add_label_noise(
     s: Column, y: Column, noise: float, *, random_state: Seed = None
 ) -> Array:
     """Label random negatives, until they are a share `noise` of labels."""
-    rng = checks.check_seed(random_state)
-    checks.check_number("noise", noise, 0, 0.99)
-    columns.check_aligned(s=s, y=y)
-    labelled, classes = columns.check_labels(s, np.size(s))
-    negative = ~columns.check_labels(y, len(labelled), name="y")[0]
+    rng = check_seed(random_state)
+    check_number("noise", noise, 0, 0.99)
+    check_aligned(s=s, y=y)
+    labelled, classes = check_labels(s, np.size(s))
+    negative = ~check_labels(y, len(labelled), name="y")[0]
     pool = np.flatnonzero(negative & ~labelled)
     right, wrong = (labelled & ~negative).sum(), (labelled & negative).sum()
     extra = round(right * noise / (1 - noise)) - wrong
@@ -343,8 +350,8 @@ def draw_at_prior(
 
 
 def _draw_classes(n: int, prior: float, rng: Rng) -> Array:
-    checks.check_count("n_rows", n, 1, MOST_ROWS)
-    return (rng.random(n) < checks.check_prior(prior)).astype(int)
+    check_count("n_rows", n, 1, MOST_ROWS)
+    return (rng.random(n) < check_prior(prior)).astype(int)
 
 
 def _log_weights(
@@ -357,11 +364,11 @@ def _log_weights(
     rng: Rng,
 ) -> tuple[Mask, Array]:
     """Return the positive rows, and every row's log labelling weight."""
-    checks.check_choice("mechanism", mechanism, MECHANISMS)
-    checks.check_number("kappa", kappa, 0, 1e6)
-    columns.check_aligned(X=X, y=y, probability=probability)
+    check_choice("mechanism", mechanism, MECHANISMS)
+    check_number("kappa", kappa, 0, 1e6)
+    check_aligned(X=X, y=y, probability=probability)
     X = as_numbers(X)
-    positive = columns.check_labels(y, X.shape[0], name="y")[0]
+    positive = check_labels(y, X.shape[0], name="y")[0]
     if feature is not None and mechanism != "feature":
         raise ValueError('feature has no effect unless mechanism="feature".')
     if mechanism == "scar":
@@ -372,13 +379,13 @@ def _log_weights(
     if mechanism == "feature":
         sign = 1 if feature is not None else rng.choice([-1, 1])
         j = rng.integers(X.shape[1]) if feature is None else feature
-        checks.check_count("feature", j, 0, X.shape[1] - 1)
+        check_count("feature", j, 0, X.shape[1] - 1)
         z = Z[:, j] if dense else Z[:, [j]].toarray().ravel()
         return positive, log_expit(sign * kappa / 5 * (z - z.mean()))
     if probability is None:
         model = LogisticRegression(max_iter=2000).fit(Z, positive)
         g = model.decision_function(Z)
     else:
-        p = columns.check_chances("probability", probability, len(positive))
+        p = check_chances("probability", probability, len(positive))
         g = logit(p).clip(-700, 700)
     return positive, kappa * log_expit(g if mechanism == "far" else -g)

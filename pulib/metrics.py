@@ -20,6 +20,7 @@ Half the positives are labelled, and all of them are found:
 """
 
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -28,11 +29,11 @@ from sklearn.base import BaseEstimator
 
 from pulib.core.criteria import pu_auc as auc_of
 from pulib.core.types import Array, Column, Mask, Table
+from pulib.doubts import collect_doubts, doubt
 from pulib.estimators.threshold_checks import check_region
-from pulib.inputs import columns
-from pulib.inputs.checks import SAMPLINGS, check_choice, check_prior
-from pulib.inputs.doubts import collect_doubts, doubt
-from pulib.inputs.rows import FEW_ROWS, Labels
+from pulib.inputs.arguments import SAMPLINGS, check_choice, check_prior
+from pulib.inputs.labels import check_aligned, check_chances, check_column
+from pulib.inputs.training_rows import FEW_ROWS, Labels
 
 __all__ = ["f1", "make_scorer", "precision", "pu_auc", "recall", "roc_auc"]
 
@@ -96,7 +97,7 @@ def roc_auc(
     """Estimate the chance that a positive outscores a negative."""
     rows, P = _weights(s, scores, sampling, propensity, sample_weight)
     prior = _possible(prior, rows)
-    g = columns.check_column("scores", scores, len(P))
+    g = check_column("scores", scores, len(P))
     # Against the positives in U, a positive wins half the time.
     return _clip((auc_of(g, P, rows.U) - prior / 2) / (1 - prior))
 
@@ -116,7 +117,7 @@ def pu_auc(
     bias, unless it is given `propensity`.
     """
     rows, P = _weights(s, scores, sampling, propensity, sample_weight)
-    return auc_of(columns.check_column("scores", scores, len(P)), P, rows.U)
+    return auc_of(check_column("scores", scores, len(P)), P, rows.U)
 
 
 METRICS: dict[str, Callable[..., float]] = {
@@ -136,7 +137,7 @@ class _Scorer(_Base):
         s: Column,
         **given: Column,
     ) -> float:
-        columns.check_aligned(X=X, s=s, **given)
+        check_aligned(X=X, s=s, **given)
         known = dict(self._kwargs)
         if "propensity" in known:
             known["propensity"] = known["propensity"](X)
@@ -185,7 +186,7 @@ def _weights(
 ) -> tuple[Labels, Array]:
     """Return the rows, and P reweighted to stand for all positives."""
     check_choice("sampling", sampling, SAMPLINGS)
-    columns.check_aligned(
+    check_aligned(
         s=s, answers=answers, propensity=propensity, sample_weight=weight
     )
     rows = Labels.of(s, len(answers), weight, sampling)
@@ -196,7 +197,7 @@ def _weights(
             "propensity must hold a number for each row. A scorer with a "
             "function for it needs X, which a threshold tuner does not pass."
         )
-    e = columns.check_chances("propensity", propensity, len(rows))
+    e = check_chances("propensity", propensity, len(rows))
     if not e[rows.labelled].all():
         raise ValueError("propensity is 0 for a row that is labelled.")
     P = rows.P * e[rows.labelled].min() / np.where(rows.labelled, e, 1)
@@ -219,7 +220,7 @@ def _possible(prior: float, rows: Labels) -> float:
 
 
 def _called_positive(s: Column, predicted: Column) -> Mask:
-    values = columns.check_column("predicted", predicted, len(predicted))
+    values = check_column("predicted", predicted, len(predicted))
     if np.asarray(predicted).dtype == bool:
         return values > 0
     classes = np.unique(s)
@@ -233,3 +234,10 @@ def _called_positive(s: Column, predicted: Column) -> Mask:
 
 def _clip(value: float | Array) -> float:
     return float(np.clip(value, 0, 1))
+
+
+def __getattr__(name: str) -> object:
+    """Find the function that the pickled scorers of 0.1.0 name."""
+    if name == "_score":
+        return import_module("pulib._stored.estimators")._score
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -17,8 +17,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from pulib import style
 from pulib.core.types import Array, Column, Table
-from pulib.inputs.columns import check_aligned, check_labels
-from pulib.models.wrapped import final_step
+from pulib.inputs.classifiers import final_step
+from pulib.inputs.labels import check_aligned, check_labels
 
 __all__ = [
     "cross_validation",

@@ -7,7 +7,7 @@ Nothing else in pulib imports torch. Both losses take raw scores
 import torch
 from torch.nn.functional import logsigmoid, softplus
 
-from pulib.inputs.checks import check_choice, check_prior
+from pulib.inputs.arguments import check_choice, check_prior
 
 __all__ = ["lbe_loss", "nnpu_loss"]
 

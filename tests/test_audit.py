@@ -12,9 +12,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from pulib import DRSB, UnreliableFitWarning, plan_audit
-from pulib.core.survey import margin
 from pulib.datasets import label_positives, make_gaussians
 from pulib.shortlist.audits.calibration import probabilities
+from pulib.shortlist.audits.strata import margin
 from tests.tables import find, hidden_auc
 
 X, Y, _ = make_gaussians(2000, prior=0.3, distance=2.5, random_state=0)

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 
 from pulib import LBE, UnreliableFitWarning
 from pulib.datasets import add_label_noise, label_positives, make_ring
-from pulib.models.trees import newton_terms
+from pulib.estimators.score_models.trees import newton_terms
 
 
 def clinic(n, seed):

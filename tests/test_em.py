@@ -6,7 +6,7 @@ from scipy.special import expit, logit, xlogy
 
 from pulib.core.design import with_constant
 from pulib.core.network import Network
-from pulib.models.factors import FactorFit, Linear, Neural
+from pulib.estimators.score_models.factors import FactorFit, Linear, Neural
 from pulib.solvers.em import (
     EM,
     e_step,

@@ -95,7 +95,7 @@ def test_scores_estimate_what_the_theory_says():
 
 
 def test_a_thinned_search_still_ends_at_the_minimum_for_all_rows(monkeypatch):
-    monkeypatch.setattr("pulib.models.base.SEARCH_ROWS", 40)
+    monkeypatch.setattr("pulib.estimators.score_models.base.SEARCH_ROWS", 40)
     model = PUSB(0.4, model="linear", reg=0.01, scale=False).fit(X, s)
     g = model.decision_function(X) + model.threshold_
     dg = expit(g) / len(s) - 0.4 * s / s.sum()

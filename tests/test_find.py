@@ -17,7 +17,7 @@ from sklearn.model_selection import cross_val_predict
 
 from pulib import UnreliableFitWarning, plan_audit
 from pulib.datasets import label_positives, make_gaussians, make_ring
-from pulib.inputs.rows import Labels
+from pulib.inputs.training_rows import Labels
 from pulib.shortlist.ranking import rankers
 from tests.tables import customers, find, hidden_auc
 

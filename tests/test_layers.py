@@ -13,15 +13,15 @@ import pulib
 LAYERS = [
     "core",
     "solvers",
+    "doubts extras threads",
     "inputs",
     "tables",
-    "models",
     "estimators",
     "metrics datasets torch",
     "diagnostics",
     "style sliders plots",
     "shortlist",
-    "_compat _stored __init__",
+    "_stored __init__",
     "textbook",  # so that the library cannot import it
     "exercises",
 ]

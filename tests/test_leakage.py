@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pulib import UnreliableFitWarning
-from pulib.inputs.rows import Places
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.screening.schema import Schema, Wishes
 from tests.tables import customers, find, hidden_auc
 

@@ -16,7 +16,7 @@ from pulib.core.objective import gradient, hessian, objective
 from pulib.core.samples import sample_weights
 from pulib.core.thresholds import prior_threshold, top_share
 from pulib.datasets import label_positives, make_gaussians
-from pulib.models.kernel import KernelFeatures
+from pulib.estimators.score_models.kernel import KernelFeatures
 from pulib.solvers import newton
 from pulib.solvers.clipped import minimise_clipped
 
@@ -192,7 +192,9 @@ def test_whitened_penalty_is_the_kernel_norm():
 def test_a_design_in_blocks_gives_the_same_fit(monkeypatch):
     features = KernelFeatures(X[:30], whiten=True)
     whole = newton.minimise(features.whole_design(2, X), PU, 1e-3).b
-    monkeypatch.setattr("pulib.models.kernel.MAX_HELD_ENTRIES", 0)
+    monkeypatch.setattr(
+        "pulib.estimators.score_models.kernel.MAX_HELD_ENTRIES", 0
+    )
     monkeypatch.setattr("pulib.core.design.BLOCK_ENTRIES", 1)
     blocks = newton.minimise(features.whole_design(2, X), PU, 1e-3).b
     np.testing.assert_allclose(blocks, whole, atol=1e-6)

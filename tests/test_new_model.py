@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-import pulib.models
+import pulib.estimators.score_models
 from pulib import DRSB, PUSB, UPU
 from pulib.datasets import label_positives, make_ring
 
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pulib.models.base import Fit, Model, Plan
+from pulib.estimators.score_models.base import Fit, Model, Plan
 from pulib.solvers.newton import minimise
 
 
@@ -51,11 +51,11 @@ new = make_ring(1000, noise=0.2, random_state=2)
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
     (tmp_path / "quadric.py").write_text(SOURCE)
-    folders = [*pulib.models.__path__, str(tmp_path)]
-    monkeypatch.setattr(pulib.models, "__path__", folders)
+    folders = [*pulib.estimators.score_models.__path__, str(tmp_path)]
+    monkeypatch.setattr(pulib.estimators.score_models, "__path__", folders)
     yield
-    sys.modules.pop("pulib.models.quadric", None)
-    vars(pulib.models).pop("quadric", None)
+    sys.modules.pop("pulib.estimators.score_models.quadric", None)
+    vars(pulib.estimators.score_models).pop("quadric", None)
 
 
 @pytest.mark.parametrize("kind", [PUSB, DRSB, UPU])

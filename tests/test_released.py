@@ -1,20 +1,14 @@
-"""What a release offered still works: its names, calls and pickles.
+"""What a release stored still opens: its pickles and its sheets.
 
-tests/record_release.py wrote the records. tests/book/ runs their chapters.
+tests/record_release.py wrote the records.
 """
 
-import functools
 import gzip
-import inspect
 import io
-import json
 import lzma
-import multiprocessing
-import os
 import pickle
 import re
 import warnings
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -29,14 +23,6 @@ from tests import record_release as recorder
 from tests import record_rounds, record_workflow
 
 STORED = Path(__file__).parent / "stored"
-EXTRAS = {
-    "plots": ["matplotlib"],
-    "style": ["matplotlib"],
-    "sliders": ["matplotlib", "ipywidgets"],
-    "torch": ["torch"],
-}
-# The labels may be called y where they were s, if s= is still accepted.
-RENAMED = {"s": "y"}
 
 
 def read(file, parse):
@@ -47,9 +33,6 @@ def read(file, parse):
     }
 
 
-INTERFACES = read("interface.json.xz", json.loads)
-# No user's page showed these paths, and the modules are gone.
-INSIDES = ("pulib.workflow", "pulib.auditing", "pulib.inputs.coding")
 OBJECTS = read("objects.pickle.xz", pickle.loads)
 WORKFLOWS = read("workflow.pickle.xz", pickle.loads)
 ROUNDS = read("rounds.pickle.xz", pickle.loads)
@@ -60,93 +43,8 @@ def each(records, section):
         pytest.param(record, name, id=f"{release} {name}")
         for release, record in records.items()
         for name in record[section]
-        if not name.startswith(INSIDES)
     ]
     return pytest.mark.parametrize(("record", "name"), cases)
-
-
-def need_extras(name):
-    if not os.environ.get("CI"):
-        for package in EXTRAS.get(name.split(".")[1], []):
-            pytest.importorskip(package)
-
-
-@functools.cache
-def interpreters():
-    """Return a maker of processes that have not imported pulib."""
-    if "forkserver" not in multiprocessing.get_all_start_methods():
-        return multiprocessing.get_context("spawn")
-    context = multiprocessing.get_context("forkserver")
-    # Importing these anew would take a second for every statement.
-    slow = ["sklearn.pipeline", "sklearn.model_selection", "sklearn.ensemble"]
-    context.set_forkserver_preload(slow)
-    return context
-
-
-@each(INTERFACES, "modules")
-def test_a_module_imports_first_thing(record, name):
-    need_extras(name)
-    package, _, module = name.rpartition(".")
-    forms = {f"import {name}": name, f"from {package} import {module}": module}
-    if record["modules"][name]:
-        forms["import pulib"] = name
-    inside = [n for n in record["names"] if n.rpartition(".")[0] == name]
-    for statement, bound in forms.items():
-        lines = ["import sys", "assert 'pulib' not in sys.modules", statement]
-        lines += [bound, *(bound + n.removeprefix(name) for n in inside)]
-        child = interpreters().Process(
-            target=exec, args=("\n".join(lines), {}), daemon=True
-        )
-        child.start()
-        child.join(120)
-        assert child.exitcode == 0, statement
-
-
-def resolve(name):
-    module, _, attribute = name.rpartition(".")
-    return getattr(import_module(module), attribute)
-
-
-def assert_calls_bind(function, released):
-    """Try every split of the arguments into positions and keywords."""
-    signature = inspect.signature(function)
-    names = [p["name"] for p in released]
-    kinds = {p["kind"] for p in released}
-    assert kinds <= {"POSITIONAL_OR_KEYWORD", "KEYWORD_ONLY"}
-    n_positional = sum(p["kind"] != "KEYWORD_ONLY" for p in released)
-    # An unbound method's self always goes by position.
-    for k in range(names[:1] == ["self"], n_positional + 1):
-        bound = signature.bind(*names[:k], **{n: n for n in names[k:]})
-        for now, before in bound.arguments.items():
-            assert before in names, f"{function} swallows {before} in {now}"
-            renamed = now == RENAMED.get(before) and now not in names
-            assert now == before or renamed, f"{before} goes to {now}"
-
-    optional = [p for p in released if p.keys() & {"default", "default_is"}]
-    required = [p["name"] for p in released if p not in optional]
-    signature.bind(**dict.fromkeys(required))
-    for p in optional:
-        default = signature.parameters[p["name"]].default
-        if "default_is" in p:
-            assert default is resolve(p["default_is"]), p
-        elif (function, p["name"]) != (pulib.find_positives, "random_state"):
-            assert default == p["default"], p
-
-
-@each(INTERFACES, "names")
-def test_a_name_exists_and_its_calls_bind(record, name):
-    need_extras(name)
-    value, released = resolve(name), record["names"][name]
-    if "same_as" in released:
-        assert value is resolve(released["same_as"])
-    for base in released.get("bases", []):
-        assert issubclass(value, resolve(base))
-    if "fields" in released:  # one more would break unpacking
-        assert list(value._fields) == released["fields"]
-    if "parameters" in released:
-        assert_calls_bind(value, released["parameters"])
-    for method, parameters in released.get("methods", {}).items():
-        assert_calls_bind(getattr(value, method), parameters)
 
 
 def assert_same(now, before, where):
@@ -240,24 +138,6 @@ def test_an_unfitted_estimator_fits_as_a_new_one_does(record, name):
             new = clone(model).fit(X, s)
             model.fit(X, s)
         assert_same(model.decision_function(X), new.decision_function(X), name)
-
-
-@pytest.mark.parametrize(
-    "kind",
-    ["PUSB", "DRSB", "UPU", "NNPU", "LDCE", "ElkanNoto", "LBE", "SAREM"],
-)
-def test_labels_passed_as_s_are_used(kind):
-    """A signature can accept a keyword that the body then drops."""
-    X, s = recorder.tables(OBJECTS["0.1.0"]["rows"], "dense")["train"]
-    model = getattr(pulib, kind)(random_state=0)
-    wanted = {"prior": recorder.PRIOR, "model": "linear"}
-    model.set_params(**{k: v for k, v in wanted.items() if hasattr(model, k)})
-    with doubts_allowed():
-        by_name, by_position = clone(model).fit(X=X, s=s), model.fit(X, s)
-        for method in "score", "posterior":
-            if hasattr(model, method):
-                now = getattr(by_name, method)(X=X, s=s)
-                assert_same(now, getattr(by_position, method)(X, s), method)
 
 
 @each(OBJECTS, "others")

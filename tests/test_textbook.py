@@ -25,7 +25,7 @@ from pulib.datasets import (
     make_gaussians,
     make_ring,
 )
-from pulib.models.factors import Linear
+from pulib.estimators.score_models.factors import Linear
 from pulib.solvers.em import EM
 from pulib.textbook import lbe, original, pusb
 

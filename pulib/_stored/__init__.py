@@ -1,49 +1,86 @@
-"""Open the findings, plans and audits that earlier releases pickled.
+"""Open what earlier releases pickled. Nothing else loads this folder.
 
-A pickle names each of its classes by module. Those modules are gone, so an
-import hook stands in for them. The code that converts old objects is loaded
-only when a pickle asks for one of these names.
+A pickle names each of its classes by module. When it names a module that is
+gone, the finder in ``pulib/__init__.py`` asks :func:`find_old_module` for a
+stand-in, which takes its names from today's code or from this folder.
 """
 
-import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 
-# Each module that a pickle may name, and the module that has its classes now.
+# Each module that a stored pickle may name, and where its classes are now.
 HOMES = {
+    # The estimators and results of 0.1.0.
+    "pulib._checks": "pulib.doubts",
+    "pulib._label_model": "pulib._stored.estimators",
+    "pulib.choice": "pulib.diagnostics.choice",
+    "pulib.drsb": "pulib.estimators.ranking",
+    "pulib.elkan_noto": "pulib.estimators.unbiased",
+    "pulib.lbe": "pulib.estimators.propensity",
+    "pulib.ldce": "pulib.estimators.unbiased",
+    "pulib.losses": "pulib.core.losses",
+    "pulib.network": "pulib.core.network",
+    "pulib.newton": "pulib.solvers.newton",
+    "pulib.pusb": "pulib.estimators.ranking",
+    "pulib.risks": "pulib.core.risks",
+    "pulib.samples": "pulib.core.samples",
+    "pulib.sarem": "pulib.estimators.propensity",
+    "pulib.scar": "pulib.diagnostics.scar",
+    "pulib.swap": "pulib.doubts",
+    "pulib.upu": "pulib.estimators.unbiased",
+    # What the estimators of 0.2.0 and 0.3.0 held.
+    "pulib._compat.estimators": "pulib._stored.estimators",
+    "pulib.inputs.doubts": "pulib.doubts",
+    "pulib.models.base": "pulib._stored.estimators",
+    "pulib.models.cross_fitting": "pulib._stored.estimators",
+    "pulib.models.encoded": "pulib._stored.estimators",
+    "pulib.models.factors": "pulib._stored.estimators",
+    "pulib.models.held_out": "pulib._stored.estimators",
+    "pulib.models.kernel": "pulib._stored.estimators",
+    "pulib.models.linear": "pulib._stored.estimators",
+    "pulib.models.memory": "pulib._stored.estimators",
+    "pulib.models.mlp": "pulib._stored.estimators",
+    "pulib.models.trees": "pulib._stored.estimators",
+    "pulib.models.wrapped": "pulib._stored.estimators",
+    "pulib.workflow.rankers": "pulib._stored.estimators",
+    # The tables, findings, plans and audits of 0.2.0 and 0.3.0.
     "pulib._compat.findings": "pulib._stored.findings",
     "pulib._compat.tables": "pulib._stored.tables",
     "pulib.auditing.answers": "pulib._stored.findings",
     "pulib.auditing.audit": "pulib._stored.findings",
     "pulib.auditing.draw": "pulib._stored.findings",
     "pulib.auditing.plan": "pulib._stored.findings",
-    "pulib.auditing.stopping": "pulib.shortlist.answers.stopping",
+    "pulib.auditing.stopping": "pulib.shortlist",
     "pulib.auditing.stored": "pulib._stored.findings",
+    "pulib.core.survey": "pulib.shortlist",
     "pulib.inputs.coding": "pulib._stored.tables",
+    "pulib.inputs.rows": "pulib._stored.findings",
     "pulib.screening.leakage": "pulib.shortlist.screening.leakage",
     "pulib.screening.schema": "pulib.shortlist.screening.schema",
     "pulib.screening.validation": "pulib._stored.findings",
+    "pulib.tables.dtypes": "pulib.estimators.table_reader",
     "pulib.workflow.blend": "pulib.shortlist.ranking.blend",
     "pulib.workflow.encoding": "pulib._stored.tables",
     "pulib.workflow.fields": "pulib._stored.tables",
     "pulib.workflow.findings": "pulib._stored.findings",
     "pulib.workflow.poison": "pulib._stored.tables",
-    "pulib.workflow.rankers": "pulib._stored.findings",
     "pulib.workflow.reliance": "pulib.shortlist.ranking.reliance",
     "pulib.workflow.rounds": "pulib._stored.findings",
     "pulib.workflow.schema": "pulib._stored.tables",
 }
-PACKAGES = {"pulib.auditing", "pulib.screening", "pulib.workflow"}
 
 
-class OldModules:
-    """An import hook that finds and loads the modules named above."""
+def find_old_module(name: str) -> ModuleSpec | None:
+    """Return how to make a stand-in for a module, if a pickle may name it."""
+    is_package = any(old.startswith(f"{name}.") for old in HOMES)
+    if name not in HOMES and not is_package:
+        return None
+    return ModuleSpec(name, _Loader(), is_package=is_package)  # type: ignore[arg-type]
 
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if name not in HOMES and name not in PACKAGES:
-            return None
-        return ModuleSpec(name, self, is_package=name in PACKAGES)  # type: ignore[arg-type]
+
+class _Loader:
+    """Fills a stand-in module with the classes and functions of its home."""
 
     def create_module(self, spec: ModuleSpec) -> None:
         """Let Python make an empty module."""
@@ -52,10 +89,5 @@ class OldModules:
         if module.__name__ in HOMES:
             home = import_module(HOMES[module.__name__])
             for name, value in vars(home).items():
-                if not name.startswith("__"):
+                if callable(value):
                     setattr(module, name, value)
-
-
-def install() -> None:
-    # First, or a stale folder of an old checkout would be found instead.
-    sys.meta_path.insert(0, OldModules())

@@ -4,16 +4,14 @@ Each class here receives an old object's state, and turns the object into one
 of today's. Scores, answers and counts are carried over as they were.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from pulib.core.kernels import gaussian_basis, squared_distances
-from pulib.core.types import Array, Matrix
-from pulib.inputs.extras import pd
-from pulib.inputs.rows import Places, Rows
-from pulib.models.base import Fit
+from pulib.core.types import Array
+from pulib.extras import pd
+from pulib.inputs.training_rows import Places, Rows
 from pulib.shortlist import find, findings
 from pulib.shortlist.answers.hashing import cell_hashes
 from pulib.shortlist.answers.record import Record, new_lines
@@ -31,19 +29,6 @@ def _become(old: object, new: object) -> None:
     """Change an object in place, since a pickle already refers to it."""
     object.__setattr__(old, "__class__", type(new))
     vars(old).update(vars(new))
-
-
-@dataclass(frozen=True)
-class Bumps(Fit):
-    """The kernel ranker of 0.2.0."""
-
-    centres: Matrix
-    sigma: float
-    line: Fit
-
-    def scores(self, X: Matrix) -> Array:
-        D = squared_distances(X, self.centres)
-        return self.line.scores(gaussian_basis(D, self.sigma))
 
 
 class FirstDraw(draw.Draw):

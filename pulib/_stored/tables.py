@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulib.core.types import Array, Matrix
-from pulib.inputs.extras import pd
-from pulib.inputs.table import number_for
+from pulib.estimators import table_reader as dtypes
+from pulib.extras import pd
+from pulib.inputs.features import number_for
 from pulib.shortlist.screening import schema
 from pulib.shortlist.screening.leakage import ColumnProfile
-from pulib.tables import dtypes, vectorizer
+from pulib.tables import vectorizer
 from pulib.tables.cells import RawColumn
 from pulib.tables.kind import Kind
 from pulib.tables.kinds.number import Number

@@ -1,6 +1,10 @@
 """Thresholds: from scores to classes."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from pulib.core.types import Array, Mask
 
@@ -36,3 +40,18 @@ def top_share(scores: Array, prior: float) -> Mask:
     a row depends on the other rows.
     """
     return np.asarray(scores) > prior_threshold(scores, prior)
+
+
+def logit_offset(
+    logits: Array,
+    total: float,
+    N: Array | float = 1,
+    chances: Callable[[Array], Array] = expit,
+) -> float:
+    """Return the shift of the logits at which their chances add up."""
+    far = np.abs(logits).max() + 750  # enough for any sigmoid to be 0
+
+    def excess(shift: float) -> float:
+        return float(np.sum(N * chances(logits + shift)) - total)
+
+    return brentq(excess, -far, far, maxiter=500)

@@ -8,10 +8,10 @@ from scipy.special import logit
 from sklearn.base import clone
 
 from pulib.core.types import Column, Seed, Table
+from pulib.doubts import collect_doubts
 from pulib.estimators.propensity import LBE
 from pulib.estimators.ranking import DRSB
-from pulib.inputs.checks import check_prior
-from pulib.inputs.doubts import collect_doubts
+from pulib.inputs.arguments import check_prior
 from pulib.inputs.reading import read
 
 __all__ = ["Choice"]

@@ -16,15 +16,21 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pulib.core import kernels
 from pulib.core.types import Array, Column, Matrix, Rng, Seed, Table
-from pulib.estimators.base import one_blas_thread
-from pulib.inputs import checks
-from pulib.inputs.doubts import collect_doubts, doubt
+from pulib.doubts import collect_doubts, doubt
+from pulib.estimators.score_models.cross_fitting import cross_fit
+from pulib.estimators.score_models.labels import label_model
+from pulib.estimators.score_models.wrapped import reader_for
+from pulib.inputs.arguments import (
+    check_argument,
+    check_choice,
+    check_count,
+    check_number,
+    check_seed,
+)
 from pulib.inputs.reading import read
-from pulib.inputs.rows import Rows
 from pulib.inputs.splitting import subsample
-from pulib.models.cross_fitting import cross_fit
-from pulib.models.labels import label_model
-from pulib.models.wrapped import reader_for
+from pulib.inputs.training_rows import Rows
+from pulib.threads import one_blas_thread
 
 __all__ = ["best_bin", "kernel_mean_share"]
 
@@ -146,7 +152,7 @@ def estimate_prior(
     >>> round(estimate_prior(X, s, random_state=0), 1)
     0.4
     """
-    rng = checks.check_seed(random_state)
+    rng = check_seed(random_state)
     return _estimate((X, s, groups), sampling, method, model, rng)[0]
 
 
@@ -175,10 +181,10 @@ def prior_interval(
     BBE reuses its held-out scores, and KM2 starts afresh, on `n_jobs`
     workers. `level` is the nominal coverage.
     """
-    checks.check_number("level", level, 0.01, 0.999)
-    checks.check_count("n_resamples", n_resamples, 10, 10**5)
-    checks.check_argument("n_jobs", n_jobs)
-    rng = checks.check_seed(random_state)
+    check_number("level", level, 0.01, 0.999)
+    check_count("n_resamples", n_resamples, 10, 10**5)
+    check_argument("n_jobs", n_jobs)
+    rng = check_seed(random_state)
     table = X, s, groups
     centre, rows, at = _estimate(table, sampling, method, model, rng)
     names, group = np.unique(rows.group, return_inverse=True)
@@ -198,7 +204,7 @@ def _estimate(
     rng: Rng,
 ) -> tuple[float, Rows, Callable[[Weights], float]]:
     """Return the prior, the rows used, and the prior under new weights."""
-    checks.check_choice("method", method, MAX_ROWS)
+    check_choice("method", method, MAX_ROWS)
     model = model if method == "bbe" else "kernel"
     (X, s, groups), reader = table, reader_for(model, True)
     rows = read(X, s, groups=groups, reader=reader, sampling=sampling)[0]

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from pulib.core.types import Array, Column, Mask, Matrix, Rng, Seed, Table
-from pulib.estimators.base import one_blas_thread
-from pulib.inputs import checks
-from pulib.inputs.doubts import collect_doubts
+from pulib.doubts import collect_doubts
+from pulib.estimators.score_models.base import Goal
+from pulib.estimators.score_models.kernel import Kernel
+from pulib.estimators.score_models.labels import label_risk
+from pulib.inputs.arguments import check_count, check_prior, check_seed
+from pulib.inputs.features import named_columns
 from pulib.inputs.reading import read
-from pulib.inputs.rows import Rows
 from pulib.inputs.splitting import subsample
-from pulib.inputs.table import named_columns
-from pulib.models.base import Goal
-from pulib.models.kernel import Kernel
-from pulib.models.labels import label_risk
+from pulib.inputs.training_rows import Rows
+from pulib.threads import one_blas_thread
 
 __all__ = ["ScarResult", "label_excess"]
 
@@ -117,10 +117,10 @@ def scar_test(
     (True, 1)
     """
     names = [name for name, _ in named_columns(X)]
-    checks.check_count("n_resamples", n_resamples, 19, MOST_RESAMPLES)
-    rng = checks.check_seed(random_state)
+    check_count("n_resamples", n_resamples, 19, MOST_RESAMPLES)
+    rng = check_seed(random_state)
     rows = read(X, s, groups=groups, sampling=sampling)[0]
-    prior = checks.check_prior(prior, rows.share)
+    prior = check_prior(prior, rows.share)
     whole = _one_per_group(rows, rng)
     whole.require(3, "The test")
     rows, chance, labels = _likeliest(whole, prior, rng)

@@ -9,15 +9,16 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from pulib import metrics
 from pulib.core.types import Array, Column, Seed, Table
+from pulib.doubts import Doubt, collect_doubts, doubt
 from pulib.estimators.base import sampling_of
 from pulib.estimators.ranking import DRSB
 from pulib.estimators.threshold_checks import cut_at_prior
-from pulib.inputs import checks, columns
-from pulib.inputs.doubts import Doubt, collect_doubts, doubt
-from pulib.inputs.rows import Labels, grouped
+from pulib.inputs.arguments import check_argument, check_prior, check_seed
+from pulib.inputs.classifiers import final_step, fit_copy, fresh_copy
+from pulib.inputs.features import as_it_came
+from pulib.inputs.labels import check_aligned, check_chances, check_groups
 from pulib.inputs.splitting import splits
-from pulib.inputs.table import as_it_came
-from pulib.models.wrapped import final_step, fit_copy, fresh_copy
+from pulib.inputs.training_rows import Labels, grouped
 
 
 @collect_doubts("prior-contradicted")  # a sweep tries wrong priors on purpose
@@ -70,32 +71,32 @@ def sweep_prior(
     >>> sweep["changed"].round(1)
     array([0.1, 0. , 0.1])
     """
-    rng = checks.check_seed(random_state)
-    checks.check_argument("n_jobs", n_jobs)
+    rng = check_seed(random_state)
+    check_argument("n_jobs", n_jobs)
     model = fresh_copy(model, rng)  # seeded, so that only the prior varies
     if not hasattr(last := final_step(model), "prior"):
         raise ValueError(f"{last} has no prior to vary.")
     if not (np.iterable(priors) and (priors := list(priors))):
         raise ValueError("priors must be a list of one or more priors.")
-    columns.check_aligned(X=X, s=s, groups=groups, propensity=propensity)
+    check_aligned(X=X, s=s, groups=groups, propensity=propensity)
     X, sampling = as_it_came(X), sampling_of(last)
     rows = Labels.of(s, X.shape[0], None, sampling)
-    grid = sorted(set(map(checks.check_prior, priors)))
+    grid = sorted(set(map(check_prior, priors)))
     reference = grid[len(grid) // 2] if last.prior is None else last.prior
-    wanted = sorted({*grid, checks.check_prior(reference)})
+    wanted = sorted({*grid, check_prior(reference)})
     if getattr(last, "noisy_labels", False) and wanted[0] < rows.share:
         raise ValueError(
             "The sweep's metrics trust every label, so with noisy_labels "
             f"each prior must exceed the labelled share, {rows.share:.4g}."
         )
-    checks.check_prior(wanted[0], rows.share)
-    groups = columns.check_groups(groups, len(rows))
+    check_prior(wanted[0], rows.share)
+    groups = check_groups(groups, len(rows))
     rows = grouped(rows.with_features(X), groups)[0]
     rows.require(5, "A sweep", apart=False)
     seen, unseen = splits(rows, 3, rng)[-1]
     train, groups = rows.take(seen), None if groups is None else groups[seen]
     if propensity is not None:
-        chances = columns.check_chances("propensity", propensity, len(rows))
+        chances = check_chances("propensity", propensity, len(rows))
         propensity = chances[unseen]
 
     def scores_at(prior: float) -> tuple[Array, list[Doubt]]:

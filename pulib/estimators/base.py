@@ -1,10 +1,7 @@
 """What all estimators share: reading rows, keeping doubts, and predicting."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
-from threading import Lock
+from importlib import import_module
 from typing import Self
 
 import numpy as np
@@ -13,7 +10,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metadata_routing import UNUSED
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from pulib.core.types import (
     Array,
@@ -25,33 +21,16 @@ from pulib.core.types import (
     Seed,
     Table,
 )
-from pulib.inputs import checks, columns
-from pulib.inputs.doubts import collect_doubts
+from pulib.doubts import collect_doubts
+from pulib.estimators.score_models.base import Fit, Goal, named, two_columns
+from pulib.estimators.score_models.cross_fitting import guarded
+from pulib.estimators.score_models.wrapped import reader_for
+from pulib.inputs.arguments import check_arguments, check_seed
+from pulib.inputs.labels import check_aligned
 from pulib.inputs.reading import Reader, read
-from pulib.inputs.rows import Labels, Rows
 from pulib.inputs.splitting import CV, DEFAULT_FOLDS
-from pulib.models.base import Fit, Goal, named, two_columns
-from pulib.models.cross_fitting import guarded
-from pulib.models.wrapped import reader_for
-
-_thread_pools, _limiting = cache(ThreadpoolController), Lock()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Keep NumPy's and SciPy's thread pools from fighting.
-
-    On many small products they can, and a fit then takes 20 times as long.
-    """
-    # A fit that overlaps another would save its limit, and restore that.
-    if not _limiting.acquire(blocking=False):
-        yield
-        return
-    try:
-        with _thread_pools().limit(limits=1, user_api="blas"):
-            yield
-    finally:
-        _limiting.release()
+from pulib.inputs.training_rows import Labels, Rows
+from pulib.threads import one_blas_thread
 
 
 class PUClassifier(ClassifierMixin, BaseEstimator):
@@ -104,8 +83,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
                 if name.endswith("_") and not name.startswith("_"):
                     delattr(self, name)
             with one_blas_thread(), collect_doubts() as self.diagnostics_:
-                checks.check_arguments(self)
-                rng = checks.check_seed(self.random_state)
+                check_arguments(self)
+                rng = check_seed(self.random_state)
                 rows, self._reader, self.classes_ = read(
                     *(X, s, sample_weight, groups),
                     reader=self._input(X),
@@ -179,7 +158,7 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
     def _scored(
         self, X: Table, s: Column, weight: Column
     ) -> tuple[Array, Labels]:
-        columns.check_aligned(X=X, s=s, sample_weight=weight)
+        check_aligned(X=X, s=s, sample_weight=weight)
         g = self.decision_function(X)
         return g, Labels.of(s, len(g), weight, sampling_of(self))
 
@@ -191,6 +170,12 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         reg, sigma = np.meshgrid(results["reg"], results["sigma"])
         cells = results | {"sigma": sigma, "reg": reg}
         return {name: values.ravel() for name, values in cells.items()}
+
+    def __setstate__(self, state: Attributes) -> None:
+        if "classes_" in state and "_reader" not in state:
+            import_module("pulib._stored.estimators")._set_state(self, state)
+        else:
+            super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -236,6 +221,7 @@ class RiskMinimiser(PUClassifier):
     n_jobs: int | None = None
     progress: bool = False
     cv: CV = DEFAULT_FOLDS
+    n_members: int | str = "auto"
     scale: bool = True
     random_state: Seed = None
 
@@ -250,7 +236,9 @@ def minimised(
     model = named(getattr(estimator, "model", "linear"), estimator)
     rows.require(1, "A fit", apart=False)
     plan = model.plan(rows, goal, rng)
-    fit = guarded(plan.fit or plan.fit_to(rows), plan, rows, model.cv, rng)
+    fit = plan.fit or plan.fit_to(rows)
+    if getattr(estimator, "n_members", "auto") != 1:
+        fit = guarded(fit, plan, rows, model.cv, rng)
     found = {"_fitted": fit, "model_": model.name, "cv_results_": None}
     return found | plan.report, *unseen_scores(fit, rows)
 

@@ -7,17 +7,17 @@ from scipy import sparse
 from scipy.special import entr, expit, logit
 
 from pulib.core.types import Array, Attributes, Rng
+from pulib.doubts import collect_doubts, doubt, unconverged
 from pulib.estimators.prior_calibration import given_h, meet_prior
 from pulib.estimators.propensity_em import Product
-from pulib.inputs.doubts import collect_doubts, doubt, unconverged
-from pulib.inputs.rows import Rows
+from pulib.estimators.score_models.base import Fit
+from pulib.estimators.score_models.cross_fitting import CrossFitted
+from pulib.estimators.score_models.encoded import Encoded
+from pulib.estimators.score_models.memory import Memory
+from pulib.estimators.score_models.trees import Trees, TreesFit, newton_terms
 from pulib.inputs.scaling import fit_scaling
 from pulib.inputs.splitting import DEFAULT_FOLDS, splits
-from pulib.models.base import Fit
-from pulib.models.cross_fitting import CrossFitted
-from pulib.models.encoded import Encoded
-from pulib.models.memory import Memory
-from pulib.models.trees import Trees, TreesFit, newton_terms
+from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import EM, Run, e_step, log_joint
 from pulib.tables.preprocessing import for_lines, for_trees
 

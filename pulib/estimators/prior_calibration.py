@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from pulib.core.survey import offset
+from pulib.core.thresholds import logit_offset as offset
 from pulib.core.types import Array
+from pulib.doubts import doubt, unconverged
+from pulib.estimators.score_models.factors import Given
 from pulib.estimators.threshold_checks import check_called
-from pulib.inputs.doubts import doubt, unconverged
-from pulib.inputs.rows import Rows
-from pulib.models.cross_fitting import check_signal
-from pulib.models.factors import Given
+from pulib.inputs.training_rows import Rows, check_signal
 from pulib.solvers.em import EM, Run, e_step, log_joint, log_likelihood
 
 STRETCHES = 2.0 ** np.arange(0, 6.5, 0.5)

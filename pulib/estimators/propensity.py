@@ -11,22 +11,22 @@ from sklearn.utils import Tags
 
 from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Attributes, Column, Mask, Rng, Seed, Table
-from pulib.estimators.arguments import documented
+from pulib.doubts import collect_doubts, doubt, unconverged
 from pulib.estimators.base import PUClassifier, predict_proba
 from pulib.estimators.boosted import fit_boosted
+from pulib.estimators.docstrings import documented
 from pulib.estimators.propensity_em import Product
-from pulib.inputs import columns
-from pulib.inputs.checks import check_choice, check_prior
-from pulib.inputs.doubts import collect_doubts, doubt, unconverged
+from pulib.estimators.score_models.base import Fit, Plan, filled
+from pulib.estimators.score_models.cross_fitting import guarded
+from pulib.estimators.score_models.factors import FactorFit, Part
+from pulib.estimators.table_reader import Coding
+from pulib.inputs.arguments import check_choice, check_prior
+from pulib.inputs.labels import check_aligned, check_labels, check_weights
 from pulib.inputs.reading import Reader
-from pulib.inputs.rows import Rows
 from pulib.inputs.splitting import DEFAULT_FOLDS
-from pulib.models.base import Fit, Plan, filled
-from pulib.models.cross_fitting import guarded
-from pulib.models.factors import FactorFit, Part
+from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import Run, e_step, log_joint, log_likelihood
 from pulib.solvers.newton import minimise
-from pulib.tables.dtypes import Coding
 
 __all__ = ["propensity_weighted_risk"]
 
@@ -50,6 +50,7 @@ class PropensityLearner(PUClassifier):
     reg: float | str = "auto"
     swap: bool | None = None
     n_starts: int = 3
+    n_members: int | str = "auto"
     max_iter: int = 2000
     scale: bool = True
     random_state: Seed = None
@@ -69,15 +70,15 @@ class PropensityLearner(PUClassifier):
         return e_step(*self._joint(X, s))
 
     def _score(self, X: Table, s: Column, sample_weight: Column) -> float:
-        columns.check_aligned(X=X, sample_weight=sample_weight)
+        check_aligned(X=X, sample_weight=sample_weight)
         each = log_likelihood(*self._joint(X, s))
-        w = columns.check_weights(sample_weight, np.ones(len(each), bool))
+        w = check_weights(sample_weight, np.ones(len(each), bool))
         return each @ w / w.sum()
 
     def _joint(self, X: Table, s: Column) -> tuple[Array, Array]:
-        columns.check_aligned(X=X, s=s)
+        check_aligned(X=X, s=s)
         X = self._read(X)
-        labelled = columns.check_labels(s, X.shape[0], self.classes_)[0]
+        labelled = check_labels(s, X.shape[0], self.classes_)[0]
         logits = (fit.scores(X) for fit in (self._fitted, *self._others))
         return log_joint(labelled, *logits)
 
@@ -204,6 +205,7 @@ class LBE(PropensityLearner):
             return product.parts[0].freeze(thetas[0])
 
         size = product.d if self.model == "linear" else np.inf
+        size = 0 if self.n_members == 1 else size
         whole = product.parts[0].freeze(run.thetas[0])
         kept, h = _guarded(run, whole, Plan(h_from, size), rows, rng)
         return found | product.finish(em, kept, h, rows, prior)

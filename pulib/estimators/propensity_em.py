@@ -11,14 +11,14 @@ from sklearn.utils.extmath import row_norms
 
 from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Attributes, Rng, Table
+from pulib.doubts import SwapWarning, doubt, unconverged
 from pulib.estimators.prior_calibration import check_fit, meet_prior
+from pulib.estimators.score_models.base import Fit, Rescaled, used_columns
+from pulib.estimators.score_models.factors import Part
 from pulib.estimators.swap import CLEAR, choose_reading
-from pulib.inputs.doubts import SwapWarning, doubt, unconverged
-from pulib.inputs.rows import Rows
+from pulib.inputs.features import projection, stand_in
 from pulib.inputs.splitting import subsample
-from pulib.inputs.table import projection, stand_in
-from pulib.models.base import Fit, Rescaled, used_columns
-from pulib.models.factors import Part
+from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import EM, Run
 
 START_ROWS = 10_000  # of each kind, for comparing starts and readings

@@ -9,15 +9,16 @@ from sklearn.base import BaseEstimator
 
 from pulib.core import risks
 from pulib.core.types import Array, Attributes, Rng
-from pulib.estimators.arguments import documented
 from pulib.estimators.base import RiskMinimiser, minimised, unseen_scores
+from pulib.estimators.docstrings import documented
+from pulib.estimators.score_models.base import Fit, Goal, named
+from pulib.estimators.score_models.cross_fitting import CrossFitted, cross_fit
+from pulib.estimators.score_models.memory import Memory
+from pulib.estimators.score_models.wrapped import ClassifierFit
 from pulib.estimators.threshold_checks import cut_at_prior
-from pulib.inputs.checks import check_choice, check_prior
-from pulib.inputs.rows import Rows
-from pulib.models.base import Fit, Goal, named
-from pulib.models.cross_fitting import CrossFitted, cross_fit
-from pulib.models.memory import Memory
-from pulib.models.wrapped import ClassifierFit, fit_weighted, fresh_copy
+from pulib.inputs.arguments import check_choice, check_prior
+from pulib.inputs.classifiers import fit_weighted, fresh_copy
+from pulib.inputs.training_rows import Rows
 
 CRITERIA = {"auc": lambda g, rows: rows.auc(g), "risk": None}
 

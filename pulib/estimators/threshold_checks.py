@@ -4,8 +4,8 @@ import numpy as np
 
 from pulib.core.thresholds import prior_threshold
 from pulib.core.types import Array, Mask
-from pulib.inputs.doubts import doubt
-from pulib.inputs.rows import Labels
+from pulib.doubts import doubt
+from pulib.inputs.training_rows import Labels
 
 # Overlap makes a good classifier call the rarer class less often than it
 # occurs, and never much more often.

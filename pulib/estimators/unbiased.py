@@ -11,22 +11,22 @@ from pulib.core import risks
 from pulib.core.criteria import pu_error, pu_mistakes
 from pulib.core.losses import LOGISTIC, SIGMOID
 from pulib.core.types import Array, Attributes, Column, Grid, Rng, Seed, Table
+from pulib.doubts import collect_doubts
 from pulib.estimators import threshold_checks
-from pulib.estimators.arguments import documented
 from pulib.estimators.base import (
     PUClassifier,
     RiskMinimiser,
     minimised,
     predict_proba,
 )
-from pulib.inputs.checks import check_choice, check_prior
-from pulib.inputs.doubts import collect_doubts
-from pulib.inputs.rows import Rows
+from pulib.estimators.docstrings import documented
+from pulib.estimators.score_models.base import Goal, Rescaled, two_columns
+from pulib.estimators.score_models.cross_fitting import CrossFitted, cross_fit
+from pulib.estimators.score_models.labels import calibration, label_model
+from pulib.estimators.score_models.memory import Memory
+from pulib.inputs.arguments import check_choice, check_prior
 from pulib.inputs.splitting import CV, DEFAULT_FOLDS
-from pulib.models.base import Goal, Rescaled, two_columns
-from pulib.models.cross_fitting import CrossFitted, cross_fit
-from pulib.models.labels import calibration, label_model
-from pulib.models.memory import Memory
+from pulib.inputs.training_rows import Rows
 
 LOSSES = {"logistic": LOGISTIC, "sigmoid": SIGMOID}
 

@@ -7,11 +7,17 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from pulib.core.types import Array, Column, Table
-from pulib.inputs import columns, splitting
-from pulib.inputs.checks import SAMPLINGS, check_choice
-from pulib.inputs.rows import Rows, grouped, merged
+from pulib.inputs import splitting
+from pulib.inputs.arguments import SAMPLINGS, check_choice
+from pulib.inputs.features import as_it_came, as_numbers
+from pulib.inputs.labels import (
+    check_aligned,
+    check_groups,
+    check_labels,
+    check_weights,
+)
 from pulib.inputs.scaling import Scaling, check_sparse_tails, fit_scaling
-from pulib.inputs.table import as_it_came, as_numbers
+from pulib.inputs.training_rows import Rows, grouped, merged
 
 
 @dataclass(frozen=True)
@@ -53,12 +59,12 @@ def read(
 ) -> tuple[Rows, Reader, Array]:
     """Return the training rows, the reader of new ones, and s's values."""
     check_choice("sampling", sampling, SAMPLINGS)
-    columns.check_aligned(X=X, s=s, sample_weight=sample_weight, groups=groups)
+    check_aligned(X=X, s=s, sample_weight=sample_weight, groups=groups)
     table = reader.check(X, estimator, reset=True)
     n = table.shape[0]
-    labelled, classes = columns.check_labels(s, n)
-    weight = columns.check_weights(sample_weight, labelled)
-    groups = columns.check_groups(groups, n)
+    labelled, classes = check_labels(s, n)
+    weight = check_weights(sample_weight, labelled)
+    groups = check_groups(groups, n)
     rows = Rows(labelled, weight, np.arange(n), sampling, X=table)
     rows = splitting.with_splitter(rows, cv, groups)
     if len(kept := np.flatnonzero(weight)) < n:

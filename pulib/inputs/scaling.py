@@ -7,7 +7,7 @@ from scipy import sparse
 
 from pulib.core.design import row_blocks
 from pulib.core.types import Array, Matrix
-from pulib.inputs.doubts import doubt
+from pulib.doubts import doubt
 
 # A tail is heavy if the standard deviation is this many times the median
 # distance from the median. A normal column has 1.5, an exponential one 2.

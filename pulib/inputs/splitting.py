@@ -9,8 +9,8 @@ import numpy as np
 from sklearn import model_selection
 
 from pulib.core.types import Array, Mask, Rng
-from pulib.inputs.checks import check_count
-from pulib.inputs.rows import Labels, Rows
+from pulib.inputs.arguments import check_count
+from pulib.inputs.training_rows import Labels, Rows
 
 __all__ = ["stratified_folds"]
 

@@ -11,13 +11,19 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from pulib.core.types import Array, Column, Matrix, Rng, Seed, Table
-from pulib.inputs import checks, columns
-from pulib.inputs.doubts import Doubt, collect_doubts, doubt, unconverged
-from pulib.inputs.extras import pd
-from pulib.inputs.rows import Places, grouped
+from pulib.doubts import Doubt, collect_doubts, doubt, unconverged
+from pulib.estimators.score_models.base import Fit
+from pulib.extras import pd
+from pulib.inputs.arguments import (
+    SAMPLINGS,
+    check_argument,
+    check_choice,
+    check_prior,
+    check_seed,
+)
+from pulib.inputs.labels import check_aligned
 from pulib.inputs.splitting import splits, subsample
-from pulib.models.base import Fit
-from pulib.models.cross_fitting import check_signal
+from pulib.inputs.training_rows import Places, check_signal, grouped
 from pulib.shortlist.answers.adding import add_answers
 from pulib.shortlist.answers.given import column_of_answers
 from pulib.shortlist.answers.progress import Progress
@@ -119,16 +125,16 @@ def find_positives(
     >>> bool(y[found.shortlist(50).index].mean() > 0.9)
     True
     """
-    checks.check_choice("sampling", sampling, checks.SAMPLINGS)
-    checks.check_argument("n_jobs", n_jobs)
-    checks.check_argument("progress", progress)
+    check_choice("sampling", sampling, SAMPLINGS)
+    check_argument("n_jobs", n_jobs)
+    check_argument("progress", progress)
     if propensity_features is not None and sampling != "single-sample":
         raise ValueError(
             "propensity_features needs a single sample. With case-control "
             "sampling, name those columns in ignore instead."
         )
-    rng, indexed = checks.check_seed(random_state), hasattr(table, "iloc")
-    columns.check_aligned(strictly=indexed, table=table, s=s, groups=groups)
+    rng, indexed = check_seed(random_state), hasattr(table, "iloc")
+    check_aligned(strictly=indexed, table=table, s=s, groups=groups)
     with collect_doubts() as doubts:
         twice = isinstance(answers, str) and tidy(answers) == tidy(s)
         with collect_doubts("label-coding" if twice else ""):
@@ -146,7 +152,7 @@ def find_positives(
         search = _read_answers(answers, source)
         rows = _labels_to_learn_from(source, search[0])
         if prior is not None:
-            prior = checks.check_prior(prior, rows.share, sampling)
+            prior = check_prior(prior, rows.share, sampling)
         flagged = source.rows.position[source.rows.labelled & ~rows.labelled]
         schema = Schema.of(table, rows, wishes, rng, flagged)
         with collect_doubts(quietly=True):  # the schema has spoken

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pulib.core.survey import Estimate
 from pulib.core.types import Array, Column, Mask, Matrix, Table
-from pulib.inputs.checks import check_count, check_number
-from pulib.inputs.doubts import Doubt, collect_doubts
-from pulib.inputs.extras import DataFrame, Series, pd
-from pulib.inputs.rows import Places
+from pulib.doubts import Doubt, collect_doubts
+from pulib.extras import DataFrame, Series, pd
+from pulib.inputs.arguments import check_count, check_number
+from pulib.inputs.features import take
 from pulib.inputs.splitting import subsample
-from pulib.inputs.table import take
+from pulib.inputs.training_rows import Places
 from pulib.shortlist import report
 from pulib.shortlist.answers import csv_files, files, given, rounds
 from pulib.shortlist.answers.adding import add_answers
@@ -28,6 +27,7 @@ from pulib.shortlist.answers.workbooks import as_workbook
 from pulib.shortlist.audits import calibration, joining
 from pulib.shortlist.audits.audit import Audit
 from pulib.shortlist.audits.joining import JoinedAudit
+from pulib.shortlist.audits.strata import Estimate
 from pulib.shortlist.ranking import learner
 from pulib.shortlist.ranking.blend import Fold, blended, encoded
 from pulib.shortlist.ranking.reasons import reasons

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.extras import tables_extra
+from pulib.extras import tables_extra
 from pulib.shortlist.answers.progress import Progress
 from pulib.shortlist.ranking.rankers import RANKERS
 from pulib.shortlist.screening.leakage import A_COPY

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.extras import Series, pd
+from pulib.extras import Series, pd
 
 MOST_CHARACTERS = 10_000_000  # in a cell
 BLANKS = {"", "-", "--", "?", "#n/a", "n/a", "na", "nan", "none", "null"}

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Table
-from pulib.inputs.columns import unmasked
-from pulib.inputs.extras import DataFrame, Series, pd, tables_extra
-from pulib.inputs.table import as_numbers
+from pulib.extras import DataFrame, Series, pd, tables_extra
+from pulib.inputs.features import as_numbers
+from pulib.inputs.labels import unmasked
 from pulib.tables.cells import tidy
 
 MOST_COLUMNS, MOST_SPARSE_COLUMNS = 100_000, 2**28

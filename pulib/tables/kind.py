@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Mask, Matrix
-from pulib.inputs.checks import check_choice
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import Series
+from pulib.doubts import doubt
+from pulib.extras import Series
+from pulib.inputs.arguments import check_choice
 from pulib.tables import kinds
 from pulib.tables.cells import RawColumn, quoted
 

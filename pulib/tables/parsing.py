@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import rankdata
 
 from pulib.core.types import Array, Mask
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import Series
+from pulib.doubts import doubt
+from pulib.extras import Series
 from pulib.tables.cells import BLANKS, RawColumn, quoted
 from pulib.tables.kind import MOST_LEVELS, Kind, Traits
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from pulib.core.types import Array, Matrix
-from pulib.inputs.extras import pd
+from pulib.extras import pd
 from pulib.inputs.scaling import Scaling, fit_scaling
 from pulib.tables.kind import Kind
 from pulib.tables.kinds.words import Text

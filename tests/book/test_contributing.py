@@ -15,12 +15,12 @@ def test_the_new_model_takes_one_file(kind, tmp_path, monkeypatch):
     section = pages.text("contributing").split("## Add a model")[1]
     source = re.search(r"```python\n(.*?)```", section, re.DOTALL)[1]
     (tmp_path / "quadratic.py").write_text(source, "utf-8")
-    folders = [*pulib.models.__path__, str(tmp_path)]
-    monkeypatch.setattr(pulib.models, "__path__", folders)
+    folders = [*pulib.estimators.score_models.__path__, str(tmp_path)]
+    monkeypatch.setattr(pulib.estimators.score_models, "__path__", folders)
     X, y, _ = make_ring(2000, random_state=0)
     s, _ = label_positives(X, y, 0.5, random_state=0)
     model = getattr(pulib, kind)(0.4, model="quadratic", random_state=0)
     try:  # no line does better than 0.65 on a ring
         assert (model.fit(X, s).predict(X) == y).mean() > 0.85
     finally:
-        sys.modules.pop("pulib.models.quadratic", None)
+        sys.modules.pop("pulib.estimators.score_models.quadratic", None)

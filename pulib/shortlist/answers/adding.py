@@ -3,8 +3,8 @@
 import numpy as np
 
 from pulib.core.types import Column
-from pulib.inputs.doubts import Doubt, collect_doubts, doubt
-from pulib.inputs.extras import DataFrame
+from pulib.doubts import Doubt, collect_doubts, doubt
+from pulib.extras import DataFrame
 from pulib.shortlist.answers import given
 from pulib.shortlist.answers.progress import Progress
 from pulib.shortlist.answers.reading import MOST_NAMED, refuse

@@ -6,8 +6,8 @@ import re
 from collections.abc import Hashable
 from numbers import Number
 
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import DataFrame, pd
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, pd
 from pulib.tables.cells import shown
 
 # Where a cell may start, by any separator, and would then run as a formula.

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pulib.core.types import Array, Column
-from pulib.inputs.extras import DataFrame, pd
+from pulib.extras import DataFrame, pd
 from pulib.shortlist.answers import hashing, matching, reading
 from pulib.shortlist.answers.hashing import AMBIGUOUS, BLANK, MISSING
 from pulib.shortlist.answers.keys import as_key, id_hashes, key_in

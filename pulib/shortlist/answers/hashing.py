@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Matrix
-from pulib.inputs.extras import Series, pd
+from pulib.extras import Series, pd
 from pulib.tables.cells import BLANKS, shown, tidy
 
 BLANK = 0  # the hash of an empty cell

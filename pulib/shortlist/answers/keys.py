@@ -17,8 +17,8 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Mask, Table
-from pulib.inputs.doubts import collect_doubts
-from pulib.inputs.extras import DataFrame, Series, pd
+from pulib.doubts import collect_doubts
+from pulib.extras import DataFrame, Series, pd
 from pulib.shortlist.answers import hashing
 from pulib.tables.cells import RawColumn, shown, tidy
 from pulib.tables.frames import with_index

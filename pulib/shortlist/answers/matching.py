@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Column, Mask
-from pulib.inputs.extras import pd
+from pulib.extras import pd
 from pulib.shortlist.answers import hashing
 from pulib.shortlist.answers.hashing import AMBIGUOUS, BLANK, MISSING, look_up
 from pulib.shortlist.answers.keys import RowKeys, id_hashes, key_hashes

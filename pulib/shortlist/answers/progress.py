@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from pulib.core.types import Array, Mask
-from pulib.inputs.extras import DataFrame
-from pulib.inputs.rows import Places
+from pulib.extras import DataFrame
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers.keys import key_hashes
 from pulib.shortlist.answers.lottery import Ticket, checksum
 from pulib.shortlist.answers.reading import UNSURE

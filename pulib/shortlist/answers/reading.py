@@ -16,8 +16,8 @@ from typing import Any
 import numpy as np
 
 from pulib.core.types import Array, Table
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import DataFrame, Series, pd, tables_extra
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, Series, pd, tables_extra
 from pulib.shortlist.answers import files, workbooks
 from pulib.shortlist.answers.hashing import plain_text
 from pulib.shortlist.answers.keys import KEY, key_in

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from pulib.core.types import Array, Column, Mask
-from pulib.inputs.extras import DataFrame, pd
+from pulib.extras import DataFrame, pd
 from pulib.shortlist.answers.reading import UNSURE, refuse
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pulib.core.types import Array, Column
-from pulib.inputs.extras import DataFrame
+from pulib.extras import DataFrame
 from pulib.shortlist.answers import files, lottery, stopping
 from pulib.shortlist.answers.progress import Progress
 from pulib.shortlist.answers.record import Record

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.checks import check_number
+from pulib.inputs.arguments import check_number
 from pulib.shortlist.answers.progress import Progress
 
 # The share of the evidence that a drawn yes leaves. Any value between 0 and 1

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import DataFrame, tables_extra
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, tables_extra
 from pulib.tables.cells import BLANKS, shown, tidy
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1

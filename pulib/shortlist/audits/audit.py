@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from pulib.core.survey import Estimate
 from pulib.core.types import Array, Column, Mask, Seed, Table
 from pulib.diagnostics.scar import ScarResult
-from pulib.inputs import checks, columns
-from pulib.inputs.doubts import Doubt, collect_doubts, doubt
-from pulib.inputs.table import as_it_came, take
+from pulib.doubts import Doubt, collect_doubts, doubt
+from pulib.inputs.arguments import check_count, check_number, check_seed
+from pulib.inputs.features import as_it_came, take
+from pulib.inputs.labels import one_for_each_row
 from pulib.shortlist.answers.hashing import text_hash
 from pulib.shortlist.answers.progress import Ranking
 from pulib.shortlist.answers.reading import UNSURE
@@ -22,6 +22,7 @@ from pulib.shortlist.audits.draw import (
 )
 from pulib.shortlist.audits.listed import listed_rows
 from pulib.shortlist.audits.sheet import Sheet
+from pulib.shortlist.audits.strata import Estimate
 from pulib.shortlist.audits.training import (
     cross_predicted,
     trained,
@@ -77,7 +78,7 @@ class Audit:
         cls, draw: Draw, sheet: Sheet | None, typed: Array, level: float
     ) -> "Audit":
         # Each of the `typed` answers is 1, 0, UNSURE or NaN.
-        checks.check_number("level", level, 0.01, 0.999)
+        check_number("level", level, 0.01, 0.999)
         y = np.where(typed == UNSURE, np.nan, typed)
         if np.isnan(y).all():
             raise ValueError(
@@ -132,7 +133,7 @@ class Audit:
         That is by the plan's scores, and includes any rows already checked.
         A longer list never gets a lower estimate.
         """
-        checks.check_count("k", k)
+        check_count("k", k)
         return self._hits(self._ranking()[:k])
 
     def precision(self, called: Column) -> Estimate:
@@ -209,7 +210,7 @@ class Audit:
             )
         if X is not None and not isinstance(X, Ranking):
             self._checked(X)
-        yes, rng = self.answers == 1, checks.check_seed(random_state)
+        yes, rng = self.answers == 1, check_seed(random_state)
         return permutation_test.test(draw, self.rows[yes], X, rng)
 
     def fit(self, model: BaseEstimator, X: Table) -> BaseEstimator:
@@ -300,7 +301,7 @@ class Audit:
         if framed and called.shape != (length, 1):
             return listed_rows(called, self.draw)
         self._check_order("called", called)
-        values = columns.one_for_each_row("called", called, length)
+        values = one_for_each_row("called", called, length)
         if not all(value in (-1, 0, 1) for value in set(values.tolist())):
             raise ValueError(
                 "called must hold booleans, or 0 and 1: no scores or text."

@@ -7,9 +7,9 @@ from scipy.stats import norm, truncnorm
 
 from pulib.core.design import with_constant
 from pulib.core.risks import WeightedRisk
-from pulib.core.survey import adding_up
 from pulib.core.types import Array
 from pulib.shortlist.audits.audit import Audit
+from pulib.shortlist.audits.strata import adding_up
 from pulib.solvers.newton import minimise
 
 KNOT, BEND = 0.9, 0.3  # where the calibration may bend, and how freely

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.extras import pd
-from pulib.inputs.rows import Places
+from pulib.extras import pd
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers import hashing
 from pulib.shortlist.answers.reading import OpenedFile
 from pulib.shortlist.audits.audit import LEVEL, Audit

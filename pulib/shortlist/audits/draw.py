@@ -8,11 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from pulib.core.survey import Estimate, allocation, margin, stratify
 from pulib.core.types import Array, Mask
-from pulib.inputs.extras import pd
-from pulib.inputs.rows import Places
+from pulib.extras import pd
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers.hashing import index_hashes
+from pulib.shortlist.audits.strata import (
+    Estimate,
+    allocation,
+    margin,
+    stratify,
+)
 
 FEW_FINDS = 5
 FEWEST_DRAWS = 4  # in a stratum's part of a list; else it joins the next

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pulib.core.types import Mask
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import DataFrame, pd
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, pd
 from pulib.shortlist.answers.hashing import index_hashes
 from pulib.shortlist.audits.draw import Draw, HashedIndex
 from pulib.tables.frames import has_index

@@ -11,13 +11,13 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from pulib.core.survey import adding_up
 from pulib.core.types import Array, Table
 from pulib.diagnostics.scar import ScarResult
-from pulib.inputs.doubts import collect_doubts
-from pulib.inputs.table import take
+from pulib.doubts import collect_doubts
+from pulib.inputs.features import take
 from pulib.shortlist.answers.progress import Ranking
 from pulib.shortlist.audits.draw import Draw
+from pulib.shortlist.audits.strata import adding_up
 from pulib.shortlist.screening.schema import Schema, Wishes
 from pulib.tables.cells import quoted, tidy
 from pulib.tables.frames import as_table

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array
-from pulib.inputs.rows import Places
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers import matching
 from pulib.shortlist.answers.hashing import AMBIGUOUS, MISSING
 from pulib.shortlist.answers.progress import Progress, Ranking

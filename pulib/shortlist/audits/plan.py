@@ -4,12 +4,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pulib.core.survey import adding_up, margin
 from pulib.core.types import Array, Column, Seed, Table
-from pulib.inputs import checks, columns
-from pulib.inputs.doubts import collect_doubts
-from pulib.inputs.extras import DataFrame, pd
-from pulib.inputs.rows import Places
+from pulib.doubts import collect_doubts
+from pulib.extras import DataFrame, pd
+from pulib.inputs.arguments import (
+    SAMPLINGS,
+    check_choice,
+    check_count,
+    check_prior,
+    check_seed,
+)
+from pulib.inputs.labels import check_aligned, one_for_each_row
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers import files, reading
 from pulib.shortlist.answers.csv_files import as_csv
 from pulib.shortlist.answers.files import File
@@ -19,6 +25,7 @@ from pulib.shortlist.audits import design, placing
 from pulib.shortlist.audits.audit import LEVEL, Audit, checked
 from pulib.shortlist.audits.draw import Draw, HashedIndex, strata_for
 from pulib.shortlist.audits.sheet import Sheet
+from pulib.shortlist.audits.strata import adding_up, margin
 from pulib.shortlist.screening.validation import LabelledTable
 
 TEMPER = 0.7  # hidden positives crowd the top less than labelled ones do
@@ -76,9 +83,9 @@ def plan_audit(
     found = scores if isinstance(scores, Ranking) else None
     if sampling is None:
         sampling = found.source.rows.sampling if found else "single-sample"
-    checks.check_choice("sampling", sampling, checks.SAMPLINGS)
-    rng = checks.check_seed(random_state)
-    columns.check_aligned(table=table, s=s, scores=scores, groups=groups)
+    check_choice("sampling", sampling, SAMPLINGS)
+    rng = check_seed(random_state)
+    check_aligned(table=table, s=s, scores=scores, groups=groups)
     own = found.source.table if found and table is None else table
     # Findings have already said what was odd about their labels.
     with collect_doubts("label-coding" if found else ""):
@@ -86,7 +93,7 @@ def plan_audit(
     if source.indexed and (
         table is not None or found and found.source.indexed
     ):
-        columns.check_aligned(strictly=True, table=own, s=s, groups=groups)
+        check_aligned(strictly=True, table=own, s=s, groups=groups)
     rows, n_departed = source.rows, 0
     length = len(rows) if own is None else source.table.shape[0]
     answers = np.full(length, np.nan)
@@ -95,7 +102,7 @@ def plan_audit(
         scores, answers = found.scores, found.progress.answers
         n_departed = int(found.progress.finds[length:].sum())
     what = "n, the number of unlabeled rows to check,"
-    checks.check_count(what, n, 1, int(np.sum(~rows.labelled)))
+    check_count(what, n, 1, int(np.sum(~rows.labelled)))
     n_open = int(np.isnan(answers[rows.position[~rows.labelled]]).sum())
     if not n_open:
         raise ValueError("Every row has been checked: none is left to audit.")
@@ -178,7 +185,7 @@ def _rows_of_findings(
 
 
 def _checked_scores(scores: Column, length: int, rows: Places) -> Array:
-    scores = columns.one_for_each_row("scores", scores, length).astype(float)
+    scores = one_for_each_row("scores", scores, length).astype(float)
     if blank := np.isnan(scores[rows.position[~rows.labelled]]).sum():
         raise ValueError(
             f"scores is blank (NaN) for {blank} unlabeled rows. Give them any "
@@ -223,11 +230,11 @@ class AuditPlan:
         rows, scores = self._draw.known, self._draw.ranked_by
         others = np.sort(scores[self._draw.stratum >= 0])[::-1]
         n = len(self.rows) if n is None else n
-        checks.check_count("n", n, 1, len(others))
+        check_count("n", n, 1, len(others))
         population = np.count_nonzero(rows.in_population)
         hidden = min(rows.labelled.sum(), len(others) / 2)
         if prior is not None:
-            prior = checks.check_prior(prior, rows.share, rows.sampling)
+            prior = check_prior(prior, rows.share, rows.sampling)
             hidden = (prior - rows.share) * population - len(self._draw.yes)
             hidden = np.clip(hidden, 0.5, len(others) - 0.5)
         N, draws = strata_for(others, n, self._draw.tilt(n))

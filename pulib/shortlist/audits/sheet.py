@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Column, Table
-from pulib.inputs.extras import DataFrame, pd
+from pulib.extras import DataFrame, pd
 from pulib.shortlist.answers import hashing, matching, reading
 from pulib.shortlist.answers.hashing import BLANK, MISSING, look_up
 from pulib.shortlist.answers.keys import RowKeys, as_key, key_hashes, key_in

@@ -5,9 +5,9 @@ from sklearn.base import BaseEstimator
 
 from pulib.core.types import Array, Table
 from pulib.estimators.base import PUClassifier
+from pulib.inputs.classifiers import final_step, fit_copy, fresh_copy
+from pulib.inputs.features import take
 from pulib.inputs.splitting import stratified_folds
-from pulib.inputs.table import take
-from pulib.models.wrapped import final_step, fit_copy, fresh_copy
 from pulib.shortlist.audits.draw import Draw
 
 PREDICTION_FOLDS = 5

@@ -7,15 +7,15 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from pulib.core.types import Array, Matrix, Rng
-from pulib.estimators.base import one_blas_thread
-from pulib.inputs.doubts import Doubt, collect_doubts
-from pulib.inputs.rows import Labels, Rows
-from pulib.models.base import Fit, Rescaled
-from pulib.models.encoded import Encoded
+from pulib.doubts import Doubt, collect_doubts
+from pulib.estimators.score_models.base import Fit, Rescaled
+from pulib.estimators.score_models.encoded import Encoded
+from pulib.inputs.training_rows import Labels, Rows
 from pulib.shortlist.ranking.rankers import DIRECTIONS, RANKERS, Task
 from pulib.solvers.em import log_sigmoid
 from pulib.tables.frames import unused_name
 from pulib.tables.vectorizer import Cells, Encoder
+from pulib.threads import one_blas_thread
 
 REFERENCE_ROWS = 2000
 SHARPNESS = 4  # a ranker with a fifth more mistakes gets half the weight

@@ -12,7 +12,7 @@ from scipy.special import logit
 from sklearn.ensemble import ExtraTreesClassifier
 
 from pulib.core.types import Array, Matrix
-from pulib.models.base import Fit
+from pulib.estimators.score_models.base import Fit
 
 N_TREES = 100
 LEAF_WEIGHT = 2  # the least total sample weight in a leaf

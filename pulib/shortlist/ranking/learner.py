@@ -15,9 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from pulib.core.types import Array, Mask, Matrix
-from pulib.estimators.base import one_blas_thread
-from pulib.models.base import Fit, Rescaled
-from pulib.models.linear import LinearFit
+from pulib.estimators.score_models.base import Fit, Rescaled
+from pulib.estimators.score_models.linear import LinearFit
 from pulib.shortlist.ranking.blend import Fold, Pooled, blended
 from pulib.shortlist.ranking.forest import extra_trees
 from pulib.shortlist.ranking.rankers import (
@@ -26,6 +25,7 @@ from pulib.shortlist.ranking.rankers import (
     total_variance,
 )
 from pulib.tables.kind import Kind
+from pulib.threads import one_blas_thread
 
 SAMPLED = 400  # rows at most, of the labelled and of the unchecked
 WORTH = 30  # answers, at most, that each of those two samples counts as

@@ -10,11 +10,11 @@ from scipy import sparse
 from pulib.core.types import Array, Matrix, Rng
 from pulib.estimators.propensity import LBE
 from pulib.estimators.ranking import DRSB
-from pulib.inputs.extras import tables_extra
-from pulib.inputs.rows import Rows
+from pulib.estimators.score_models.base import Fit
+from pulib.estimators.score_models.trees import SETTINGS, TreesFit
+from pulib.extras import tables_extra
 from pulib.inputs.splitting import subsample
-from pulib.models.base import Fit
-from pulib.models.trees import SETTINGS, TreesFit
+from pulib.inputs.training_rows import Rows
 
 LOGIT_VARIANCE = 2  # what the penalty expects of a logit, before the data
 BASIS_VARIANCE = 0.4  # of a whitened kernel basis, at the width used here

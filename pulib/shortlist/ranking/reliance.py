@@ -7,8 +7,8 @@ import numpy as np
 from scipy.stats import binom, ks_2samp
 
 from pulib.core.types import Array, Mask
-from pulib.inputs.doubts import doubt
-from pulib.inputs.rows import Labels
+from pulib.doubts import doubt
+from pulib.inputs.training_rows import Labels
 from pulib.shortlist.ranking.blend import Fold
 from pulib.shortlist.ranking.reasons import TRIED, altered, to_ordinary
 from pulib.shortlist.screening.schema import Schema

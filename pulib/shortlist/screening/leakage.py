@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pulib.core.types import Array, Mask, Matrix
-from pulib.inputs.doubts import doubt
-from pulib.inputs.rows import FEW_ROWS, Labels, Places
+from pulib.doubts import doubt
 from pulib.inputs.splitting import stratified_folds
+from pulib.inputs.training_rows import FEW_ROWS, Labels, Places
 from pulib.tables.cells import RawColumn
 from pulib.tables.kind import Kind
 from pulib.tables.kinds.identifier import Id, as_id

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import DataFrame, pd
-from pulib.inputs.rows import Places
-from pulib.inputs.table import row_keys
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, pd
+from pulib.inputs.features import row_keys
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.screening.schema import Schema
 from pulib.tables.frames import row_name
 from pulib.tables.vectorizer import Cells

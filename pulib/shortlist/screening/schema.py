@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Table
-from pulib.inputs.doubts import collect_doubts, doubt
-from pulib.inputs.extras import DataFrame, pd
-from pulib.inputs.rows import Places
+from pulib.doubts import collect_doubts, doubt
+from pulib.extras import DataFrame, pd
 from pulib.inputs.splitting import subsample
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.screening import leakage
 from pulib.shortlist.screening.leakage import A_COPY, AN_ID, ColumnProfile
 from pulib.tables.cells import RawColumn

@@ -9,10 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from pulib.core.types import Array, Column, Table
-from pulib.inputs import columns
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import Series, pd
-from pulib.inputs.rows import Places
+from pulib.doubts import doubt
+from pulib.extras import Series, pd
+from pulib.inputs.labels import check_groups, check_labels, one_for_each_row
+from pulib.inputs.training_rows import Places
 from pulib.shortlist.answers.hashing import cell_hashes
 from pulib.shortlist.answers.keys import RowKeys
 from pulib.shortlist.screening.schema import Schema
@@ -73,12 +73,12 @@ class LabelledTable:
             s = s.iloc[present]
         if hasattr(s, "str") and hasattr(s, "iloc") or "s" in named:
             s = _marks(RawColumn(s.name or "s", s), table, present)
-        s = columns.check_labels(s, len(present))[0]
+        s = check_labels(s, len(present))[0]
         if "groups" in named:
             groups = Category().parse(RawColumn(named["groups"], groups))
         groups = np.arange(n) if groups is None else groups
-        groups = columns.one_for_each_row("groups", groups, n)[present]
-        group = np.asarray(columns.check_groups(groups, len(s)))
+        groups = one_for_each_row("groups", groups, n)[present]
+        group = np.asarray(check_groups(groups, len(s)))
         rows = Places(s, np.ones(len(s)), group, sampling, position=present)
         return cls(table, rows, named, hasattr(given, "iloc"))
 

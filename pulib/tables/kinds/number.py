@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import Series
+from pulib.doubts import doubt
+from pulib.extras import Series
 from pulib.tables.cells import RawColumn, shown
 from pulib.tables.parsing import Quantity
 

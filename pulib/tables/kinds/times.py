@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from pulib.core.types import Array
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import Series, pd
+from pulib.doubts import doubt
+from pulib.extras import Series, pd
 from pulib.tables.cells import RawColumn
 from pulib.tables.parsing import Quantity
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from pulib.core.types import Array, Mask
-from pulib.inputs.extras import Series
+from pulib.extras import Series
 from pulib.tables.cells import BLANKS, RawColumn, shown, tidy
 from pulib.tables.kind import Kind, Traits
 

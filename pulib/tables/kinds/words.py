@@ -11,8 +11,8 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from pulib.core.types import Array, Mask
-from pulib.inputs.extras import Series, pd
-from pulib.inputs.table import number_for
+from pulib.extras import Series, pd
+from pulib.inputs.features import number_for
 from pulib.tables.cells import RawColumn
 from pulib.tables.kind import MOST_LEVELS, Kind, Traits
 

@@ -10,10 +10,11 @@ from sklearn.base import BaseEstimator
 from pulib.core.design import with_constant
 from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Rng
-from pulib.inputs.checks import check_choice
-from pulib.inputs.rows import Rows
-from pulib.models.base import Fit, Goal, named
-from pulib.models.wrapped import ClassifierFit, fit_weighted, fresh_copy
+from pulib.estimators.score_models.base import Fit, Goal, named
+from pulib.estimators.score_models.wrapped import ClassifierFit
+from pulib.inputs.arguments import check_choice
+from pulib.inputs.classifiers import fit_weighted, fresh_copy
+from pulib.inputs.training_rows import Rows
 from pulib.solvers.newton import minimise
 
 FLOOR = 1e-6  # for a classifier's probabilities, which may be 0

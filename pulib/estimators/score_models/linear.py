@@ -6,9 +6,9 @@ import numpy as np
 
 from pulib.core.design import with_constant
 from pulib.core.types import Array, Matrix, Rng
-from pulib.inputs.rows import Rows
-from pulib.models.base import Fit, used_columns, widened
-from pulib.models.basis import Basis
+from pulib.estimators.score_models.base import Fit, used_columns, widened
+from pulib.estimators.score_models.basis import Basis
+from pulib.inputs.training_rows import Rows
 
 
 @dataclass(frozen=True)

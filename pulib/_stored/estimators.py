@@ -7,21 +7,22 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from pulib import metrics
-from pulib.core.samples import Sample
-from pulib.core.types import Array, Table
-from pulib.estimators import swap
+from pulib.core.kernels import gaussian_basis, squared_distances
+from pulib.core.types import Array, Matrix, Table
 from pulib.estimators.base import PUClassifier, predict_proba
-from pulib.inputs.doubts import SwapWarning
+from pulib.estimators.score_models.base import Fit, Rescaled
+from pulib.estimators.score_models.cross_fitting import CrossFitted
+from pulib.estimators.score_models.encoded import Encoded
+from pulib.estimators.score_models.factors import FactorFit
+from pulib.estimators.score_models.kernel import KernelFit
+from pulib.estimators.score_models.linear import LinearFit
+from pulib.estimators.score_models.memory import Memory
+from pulib.estimators.score_models.mlp import NetworkFit
+from pulib.estimators.score_models.trees import TreesFit
+from pulib.estimators.score_models.wrapped import ClassifierFit
+from pulib.inputs.features import row_keys
 from pulib.inputs.reading import Reader
 from pulib.inputs.scaling import Scaling
-from pulib.inputs.table import row_keys
-from pulib.models import cross_fitting, encoded
-from pulib.models.base import Fit, Rescaled
-from pulib.models.factors import FactorFit
-from pulib.models.kernel import KernelFit
-from pulib.models.linear import LinearFit
-from pulib.models.mlp import NetworkFit
-from pulib.models.wrapped import ClassifierFit
 from pulib.tables.preprocessing import Encoding
 
 
@@ -46,10 +47,17 @@ class Remembering(Fit):
         return np.where(known, self.held_out[at], self.fit.scores(X))
 
 
-def _take(self: Sample, rows: Array) -> Sample:
-    """Keep some rows, with weights that sum to 1 again."""
-    P, U = self.P[rows], self.U[rows]
-    return Sample(self.X[rows], P / P.sum(), U / U.sum())
+@dataclass(frozen=True)
+class Bumps(Fit):
+    """The kernel ranker of 0.2.0."""
+
+    centres: Matrix
+    sigma: float
+    line: Fit
+
+    def scores(self, X: Matrix) -> Array:
+        D = squared_distances(X, self.centres)
+        return self.line.scores(gaussian_basis(D, self.sigma))
 
 
 def _score(metric: str, propensity: Any, known: Any, *problem: Any) -> float:
@@ -91,10 +99,4 @@ def _fits(old: dict[str, Any]) -> dict[str, Any]:
     return {"_fitted": fit}
 
 
-def install() -> None:
-    vars(cross_fitting)["Remembering"] = Remembering
-    vars(encoded)["Encoding"] = Encoding
-    Sample.take = _take  # type: ignore[attr-defined]
-    vars(swap)["SwapWarning"] = SwapWarning
-    vars(metrics)["_score"] = _score
-    PUClassifier.__setstate__ = _set_state
+__all__ = ["CrossFitted", "Encoded", "Encoding", "Memory", "TreesFit"]

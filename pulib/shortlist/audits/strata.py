@@ -1,12 +1,12 @@
 """Count positives from a stratified sample: the strata, and the interval."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, ndtri
 
+from pulib.core.thresholds import logit_offset
 from pulib.core.types import Array
 
 
@@ -69,19 +69,4 @@ def margin(N: Array, n: Array, p: Array, level: float) -> float:
 
 def adding_up(logits: Array, total: float, N: Array | float = 1) -> Array:
     """Shift the logits until the chances, each N times, add up to `total`."""
-    return expit(logits + offset(logits, total, N))
-
-
-def offset(
-    logits: Array,
-    total: float,
-    N: Array | float = 1,
-    chances: Callable[[Array], Array] = expit,
-) -> float:
-    """Return the shift of the logits at which their chances add up."""
-    far = np.abs(logits).max() + 750  # enough for any sigmoid to be 0
-
-    def excess(shift: float) -> float:
-        return float(np.sum(N * chances(logits + shift)) - total)
-
-    return brentq(excess, -far, far, maxiter=500)
+    return expit(logits + logit_offset(logits, total, N))

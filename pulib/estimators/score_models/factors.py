@@ -16,12 +16,13 @@ from pulib.core.network import Network
 from pulib.core.objective import ridge, ridge_gradient
 from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Matrix, Rng, Table
-from pulib.inputs.checks import check_memory
-from pulib.inputs.table import take
-from pulib.models.base import Fit, used_columns, widened
-from pulib.models.linear import LinearFit
-from pulib.models.mlp import NetworkFit
-from pulib.models.wrapped import ClassifierFit, fit_weighted, fresh_copy
+from pulib.estimators.score_models.base import Fit, used_columns, widened
+from pulib.estimators.score_models.linear import LinearFit
+from pulib.estimators.score_models.mlp import NetworkFit
+from pulib.estimators.score_models.wrapped import ClassifierFit
+from pulib.inputs.arguments import check_memory
+from pulib.inputs.classifiers import fit_weighted, fresh_copy
+from pulib.inputs.features import take
 from pulib.solvers.em import lbfgs
 from pulib.solvers.newton import minimise
 

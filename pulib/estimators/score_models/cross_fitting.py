@@ -12,12 +12,12 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from pulib.core.types import Array, Attributes, Rng, Table
-from pulib.inputs.doubts import collect_doubts, doubt
-from pulib.inputs.rows import Labels, Rows
+from pulib.doubts import collect_doubts
+from pulib.estimators.score_models.base import Fit, Plan
+from pulib.estimators.score_models.memory import Memory
+from pulib.inputs.features import take
 from pulib.inputs.splitting import CV, splits
-from pulib.inputs.table import take
-from pulib.models.base import Fit, Plan
-from pulib.models.memory import Memory
+from pulib.inputs.training_rows import Rows, check_signal
 
 LABELS_PER_PARAMETER = 20  # with more, a model cannot memorise
 MEMORISED = 0.6  # of its held-out mistakes, or fewer, on rows it has seen
@@ -82,16 +82,3 @@ def guarded(fit: Fit, plan: Plan, rows: Rows, cv: CV, rng: Rng) -> Fit:
     if mistakes >= MEMORISED * (perfect - scored.auc(g)):
         return fit
     return CrossFitted(fit.like(folds), Memory.of(scored, g))
-
-
-def check_signal(
-    auc: float, rows: Labels, deviations: float = 2, lead: str = ""
-) -> None:
-    """Doubt an AUC that random scores could have."""
-    if auc < 0.5 + deviations * rows.chance_spread():
-        doubt(
-            "no-signal",
-            f"{lead}This fit tells labelled rows from the population no "
-            f"better than chance might (AUC {auc:.2f}). Try more labelled "
-            "rows, other features or another model.",
-        )

@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import expit
 from sklearn.base import BaseEstimator
 
-from pulib import models
 from pulib.core.risks import NonNegativeRisk
 from pulib.core.types import Array, Attributes, Grid, Matrix, Rng, Table
-from pulib.inputs.checks import check_choice, check_grid
-from pulib.inputs.doubts import unconverged
-from pulib.inputs.rows import Rows
+from pulib.doubts import unconverged
+from pulib.estimators import score_models as models
+from pulib.inputs.arguments import check_choice, check_grid
 from pulib.inputs.splitting import CV, DEFAULT_FOLDS
+from pulib.inputs.training_rows import Rows
 from pulib.solvers.clipped import minimise_clipped
 from pulib.solvers.newton import Solution, minimise
 
@@ -143,7 +143,9 @@ def named(name: str, estimator: BaseEstimator | None = None) -> Model:
     """Return the model of that name, set up from an estimator."""
     kinds = {
         kind.name: kind
-        for module in pkgutil.iter_modules(models.__path__, "pulib.models.")
+        for module in pkgutil.iter_modules(
+            models.__path__, "pulib.estimators.score_models."
+        )
         for kind in vars(import_module(module.name)).values()
         if isinstance(kind, type) and issubclass(kind, Model)
         if hasattr(kind, "name")

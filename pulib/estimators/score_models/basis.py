@@ -10,11 +10,10 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from pulib.core.types import Array, Mask, Rng
-from pulib.inputs.rows import Rows
+from pulib.estimators.score_models import base
+from pulib.estimators.score_models.base import Fit, Goal, Model, Plan
 from pulib.inputs.splitting import has_both_kinds, splits, subsample
-from pulib.models import base
-from pulib.models.base import Fit, Goal, Model, Plan
-from pulib.models.cross_fitting import check_signal
+from pulib.inputs.training_rows import Rows, check_signal
 
 # Scores this spread out lie where the loss is straight, so a smaller reg
 # only rescales the fit.

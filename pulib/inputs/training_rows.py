@@ -9,9 +9,9 @@ import numpy as np
 from pulib.core.criteria import chance_spread, pu_auc
 from pulib.core.samples import sample_weights
 from pulib.core.types import Array, Column, Mask, Table
-from pulib.inputs.columns import check_labels, check_weights
-from pulib.inputs.doubts import doubt
-from pulib.inputs.table import distinct, projection, row_keys, take
+from pulib.doubts import doubt
+from pulib.inputs.features import distinct, projection, row_keys, take
+from pulib.inputs.labels import check_labels, check_weights
 
 FEW_ROWS = 10
 FEW_PATTERNS = 20
@@ -192,3 +192,16 @@ def merged(rows: Rows, pattern: Array, *, independent: bool) -> Rows:
     pieces = np.ceil(weight / unit - 1e-9).astype(int).clip(min=1)
     rows = rows.take(first.repeat(pieces), (weight / pieces).repeat(pieces))
     return replace(rows, group=np.arange(len(rows)))
+
+
+def check_signal(
+    auc: float, rows: Labels, deviations: float = 2, lead: str = ""
+) -> None:
+    """Doubt an AUC that random scores could have."""
+    if auc < 0.5 + deviations * rows.chance_spread():
+        doubt(
+            "no-signal",
+            f"{lead}This fit tells labelled rows from the population no "
+            f"better than chance might (AUC {auc:.2f}). Try more labelled "
+            "rows, other features or another model.",
+        )

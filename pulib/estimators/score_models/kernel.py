@@ -10,10 +10,10 @@ from pulib.core import kernels
 from pulib.core.design import BlockedDesign, row_blocks, with_constant
 from pulib.core.kernels import gaussian_basis, squared_distances
 from pulib.core.types import Array, Grid, Matrix, Rng
-from pulib.inputs.checks import check_grid, check_memory
-from pulib.inputs.rows import Rows
-from pulib.models.base import Fit
-from pulib.models.basis import Basis
+from pulib.estimators.score_models.base import Fit
+from pulib.estimators.score_models.basis import Basis
+from pulib.inputs.arguments import check_grid, check_memory
+from pulib.inputs.training_rows import Rows
 
 WIDTHS = 2.0 ** np.arange(2, -3, -1)  # times the median distance
 MAX_HELD_ENTRIES = 2**23  # a larger basis is recomputed in blocks

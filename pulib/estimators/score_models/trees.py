@@ -9,9 +9,9 @@ import numpy as np
 from scipy.special import expit
 
 from pulib.core.types import Array, Matrix
-from pulib.inputs.extras import tables_extra
+from pulib.estimators.score_models.base import Fit
+from pulib.extras import tables_extra
 from pulib.inputs.splitting import Split
-from pulib.models.base import Fit
 
 __all__ = ["newton_terms"]
 

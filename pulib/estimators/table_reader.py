@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
 from pulib.core.types import Array, Table
-from pulib.inputs.doubts import doubt
-from pulib.inputs.extras import pd
+from pulib.doubts import doubt
+from pulib.extras import pd
+from pulib.inputs.features import as_it_came
 from pulib.inputs.reading import Reader
-from pulib.inputs.table import as_it_came
 from pulib.tables.cells import RawColumn
 from pulib.tables.frames import as_table
 from pulib.tables.kind import Kind

@@ -12,13 +12,12 @@ from pulib.core.network import Network
 from pulib.core.risks import NonNegativeRisk
 from pulib.core.samples import Sample
 from pulib.core.types import Array, Attributes, Matrix, Rng
-from pulib.inputs.checks import check_count, check_memory
-from pulib.inputs.doubts import unconverged
-from pulib.inputs.rows import Rows
+from pulib.doubts import unconverged
+from pulib.estimators.score_models import base
+from pulib.estimators.score_models.base import Fit, Goal, Model, Plan
+from pulib.inputs.arguments import check_count, check_memory
 from pulib.inputs.splitting import has_both_kinds, splits, subsample
-from pulib.models import base
-from pulib.models.base import Fit, Goal, Model, Plan
-from pulib.models.cross_fitting import check_signal
+from pulib.inputs.training_rows import Rows, check_signal
 from pulib.solvers.adam import descend
 
 HOLD_OUT_ONE_IN = 5

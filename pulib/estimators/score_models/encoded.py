@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pulib.core.types import Array, Matrix
-from pulib.models.base import Fit
+from pulib.estimators.score_models.base import Fit
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from pulib.core.types import Array, Matrix, Table
-from pulib.inputs import table
-from pulib.inputs.rows import Rows
+from pulib.estimators.score_models.base import Fit
+from pulib.inputs.features import BLANK, distinct, row_keys, spans, stand_in
 from pulib.inputs.scaling import Scaling, fit_scaling
-from pulib.models.base import Fit
+from pulib.inputs.training_rows import Rows
 
 N_DIRECTIONS = 8
 # The most and the least rounding that is forgiven, as shares of a column's
@@ -40,12 +40,12 @@ class Memory(Fit):
         X, others = _parted(rows.X, categories)
         scaling = None if sparse.issparse(X) else fit_scaling(X, rows.U)
         X = _levelled(X, scaling)
-        spans, size = table.spans(X), np.sqrt(1 + (X != 0).sum() / len(rows))
-        marks = _marks(X, spans, others)
+        ranges, size = spans(X), np.sqrt(1 + (X != 0).sum() / len(rows))
+        marks = _marks(X, ranges, others)
         cells = np.round(marks * (N_DIRECTIONS / FINEST))
-        first, same = table.distinct(table.row_keys(cells))
+        first, same = distinct(row_keys(cells))
         g = np.bincount(same, rows.weight * g) / np.bincount(same, rows.weight)
-        memory = Memory(categories, scaling, spans, marks[first], g, 0.0)
+        memory = Memory(categories, scaling, ranges, marks[first], g, 0.0)
         # New rows come as near to these as these do to each other, and must
         # not be taken for them.
         some = memory.marks[:: 1 + len(first) // 2000]
@@ -70,16 +70,16 @@ class Memory(Fit):
 
 def _parted(X: Table, categories: Sequence[int]) -> tuple[Matrix, Array]:
     """Return the numbers, with 0 for other cells, and a hash of those."""
-    cells = table.stand_in(X)
+    cells = stand_in(X)
     if sparse.issparse(cells):
         numbers, others = cells.copy(), cells.copy()
         other = ~np.isfinite(cells.data)
-        numbers.data[other], others.data = 0, other * table.BLANK
+        numbers.data[other], others.data = 0, other * BLANK
     else:
-        other = table.stand_in(X, text_as_blank=True) == table.BLANK
+        other = stand_in(X, text_as_blank=True) == BLANK
         other[:, categories] = True
         numbers, others = cells * ~other, cells * other
-    return numbers, table.row_keys(others) >> 12  # what a float can hold
+    return numbers, row_keys(others) >> 12  # what a float can hold
 
 
 def _levelled(X: Matrix, scaling: Scaling | None) -> Matrix:

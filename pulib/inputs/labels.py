@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_array, column_or_1d
 
 from pulib.core.types import Array, Column, Mask, Table
-from pulib.inputs.doubts import doubt
+from pulib.doubts import doubt
 
 
 def unmasked(values: Table) -> Table:

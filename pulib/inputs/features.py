@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from pulib.core.design import row_blocks
 from pulib.core.types import Array, Column, Matrix, Rng, Table
-from pulib.inputs.columns import unmasked
+from pulib.inputs.labels import unmasked
 
 # How the types of categories begin, in pandas, polars and Arrow.
 CATEGORIES = ("category", "Categorical", "Enum", "dictionary")
