@@ -1,4 +1,9 @@
-"""Doubts about a result: records first, and warnings made from them."""
+"""Warnings about a result, which are also kept as records, called doubts.
+
+Code that sees a reason to distrust a result calls :func:`doubt`. Public
+functions run inside :func:`collect_doubts`, which keeps one record of each
+kind, and issues the warnings when the function ends.
+"""
 
 import inspect
 import warnings
@@ -31,8 +36,8 @@ class Doubt(NamedTuple):
     category: type[Warning] = UnreliableFitWarning
 
 
-# These kinds are kept once for each column, or each finding.
-ABOUT_A_COLUMN = {
+# A result may have several doubts of these kinds, such as one for each column.
+REPEATABLE_KINDS = {
     "after-label",
     "ambiguous-cells",
     "cut-cells",
@@ -44,28 +49,41 @@ ABOUT_A_COLUMN = {
     "unread-cells",
     "unread-file",
 }
-_found: ContextVar[list[Doubt] | None] = ContextVar("doubts", default=None)
+# The list of the innermost `collect_doubts`, if there is one.
+_collected: ContextVar[list[Doubt] | None] = ContextVar("doubts", default=None)
 
 
 def doubt(
     kind: str, message: str, category: type[Warning] = UnreliableFitWarning
 ) -> None:
-    """Keep the first doubt of each kind; if none are being kept, warn."""
-    if (found := _found.get()) is not None:
-        earlier = [d.message for d in found if d.kind == kind]
-        if not earlier or kind in ABOUT_A_COLUMN and message not in earlier:
-            found.append(Doubt(kind, message, category))
+    """Record a doubt, or warn at once if none are being collected."""
+    collected = _collected.get()
+    if collected is None:
+        # The kind goes last, since a filter matches the start of the text.
+        text = f"{message} [{kind}]"
+        warnings.warn(text, category, stacklevel=_level_of_caller())
         return
-    # Point at the caller's own line, however deep the cause lies.
-    frame, level = inspect.currentframe(), 1
-    inside = ("pulib.", "contextlib")
-    while frame and frame.f_globals.get("__name__", "").startswith(inside):
+    earlier = [record.message for record in collected if record.kind == kind]
+    is_new = (
+        message not in earlier if kind in REPEATABLE_KINDS else not earlier
+    )
+    if is_new:
+        collected.append(Doubt(kind, message, category))
+
+
+def _level_of_caller() -> int:
+    """Return the `stacklevel` that points a warning at the user's own line."""
+    frame, level = inspect.currentframe(), 0
+    while frame is not None:
+        module = frame.f_globals.get("__name__", "")
+        if not module.startswith(("pulib.", "contextlib")):
+            break
         frame, level = frame.f_back, level + 1
-    # The code goes last, since a filter matches the start of the text.
-    warnings.warn(f"{message} [{kind}]", category, stacklevel=level)
+    return level
 
 
 def unconverged(what: str, remedy: str) -> None:
+    """Record that an optimiser stopped before it had converged."""
     message = f"{what} did not converge. {remedy}"
     doubt("no-convergence", message, ConvergenceWarning)
 
@@ -74,16 +92,20 @@ def unconverged(what: str, remedy: str) -> None:
 def collect_doubts(
     *ignored: str, quietly: bool = False
 ) -> Iterator[list[Doubt]]:
-    """Keep a block's doubts; at its end, pass on the kinds not `ignored`."""
-    found: list[Doubt] = []
-    token = _found.set(found)
+    """Collect the doubts of a ``with`` block, or of a decorated function.
+
+    At its end they are passed on, to an enclosing block or as warnings,
+    except for the kinds in `ignored`. With `quietly`, none is passed on.
+    """
+    collected: list[Doubt] = []
+    token = _collected.set(collected)
     try:
-        yield found
+        yield collected
     except BaseException:  # keep only the doubt that may explain the error
-        found[:] = [d for d in found if d.kind == "label-coding"]
+        collected[:] = [d for d in collected if d.kind == "label-coding"]
         raise
     finally:
-        _found.reset(token)
-        for record in found:
+        _collected.reset(token)
+        for record in collected:
             if not quietly and record.kind not in ignored:
                 doubt(*record)

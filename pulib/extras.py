@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NewType
 
 
 def tables_extra(name: str) -> ModuleType:
+    """Import a package of the extra, or say how to install it."""
     try:
         return import_module(name)
     except (ImportError, OSError) as error:
@@ -19,6 +20,8 @@ def tables_extra(name: str) -> ModuleType:
 
 @dataclass
 class _Lazy:
+    """Stands for a module, which is imported when it is first used."""
+
     module: str
 
     def __getattr__(self, name: str) -> object:

@@ -61,7 +61,8 @@ def precision(
 ) -> float:
     """Estimate prior * recall / p(called positive); 0 if none is."""
     rows, P = _weights(s, predicted, sampling, propensity, sample_weight)
-    prior, called = _possible(prior, rows), _called_positive(s, predicted)
+    prior = _checked_prior(prior, rows)
+    called = _called_positive(s, predicted)
     if propensity is None:
         check_region(called, rows, prior)
     found = prior * P @ called
@@ -96,7 +97,7 @@ def roc_auc(
 ) -> float:
     """Estimate the chance that a positive outscores a negative."""
     rows, P = _weights(s, scores, sampling, propensity, sample_weight)
-    prior = _possible(prior, rows)
+    prior = _checked_prior(prior, rows)
     g = check_column("scores", scores, len(P))
     # Against the positives in U, a positive wins half the time.
     return _clip((auc_of(g, P, rows.U) - prior / 2) / (1 - prior))
@@ -112,9 +113,11 @@ def pu_auc(
 ) -> float:
     """Return the chance that a labelled row outscores one of the population.
 
-    Compare methods by this: it needs no prior and no threshold, and orders
-    models as :func:`roc_auc` does. Under bias it also rewards learning the
-    bias, unless it is given `propensity`.
+    It needs no prior and no threshold. Under SCAR, or given the true
+    `propensity`, it orders models as the true AUC does. Under bias it rewards
+    a model for learning who gets labelled, and can prefer a far worse
+    classifier. Then compare methods on rows whose true class you have checked,
+    with :func:`~pulib.plan_audit`.
     """
     rows, P = _weights(s, scores, sampling, propensity, sample_weight)
     return auc_of(check_column("scores", scores, len(P)), P, rows.U)
@@ -129,6 +132,8 @@ _Base: Any = type(sklearn.metrics.make_scorer(recall))
 
 
 class _Scorer(_Base):
+    """A scorer that computes any propensities from the X that it is given."""
+
     def _score(
         self,
         call: object,
@@ -154,7 +159,7 @@ def make_scorer(
 ) -> Callable[[BaseEstimator, Table, Column], float]:
     """Return a ``scoring`` argument for ``GridSearchCV`` and its kin.
 
-    `metric` names a function of this module; ``"pu_auc"`` suits any method.
+    `metric` names a function of this module, and shares its limits under bias.
     Here `propensity` is a function of X, such as a fitted
     :class:`~pulib.LBE`'s ``propensity``.
     """
@@ -172,8 +177,10 @@ def make_scorer(
         check_prior(prior)
     if propensity is not None:
         known["propensity"] = propensity
-    ranks = ("decision_function", "predict_proba")
-    method = ranks if "auc" in metric else "predict"
+    needs_scores = metric in ("roc_auc", "pu_auc")
+    method = (
+        ("decision_function", "predict_proba") if needs_scores else "predict"
+    )
     return _Scorer(METRICS[metric], 1, known, method)
 
 
@@ -197,29 +204,34 @@ def _weights(
             "propensity must hold a number for each row. A scorer with a "
             "function for it needs X, which a threshold tuner does not pass."
         )
-    e = check_chances("propensity", propensity, len(rows))
-    if not e[rows.labelled].all():
+    eta = check_chances("propensity", propensity, len(rows))
+    if not eta[rows.labelled].all():
         raise ValueError("propensity is 0 for a row that is labelled.")
-    P = rows.P * e[rows.labelled].min() / np.where(rows.labelled, e, 1)
+    # Each labelled row stands for 1 / eta positives. Multiplying by the least
+    # eta keeps that from overflowing.
+    P = rows.P * eta[rows.labelled].min() / np.where(rows.labelled, eta, 1)
     P /= P.sum()
-    n, worth = rows.labelled.sum(), 1 / (P @ P)
-    if worth < min(FEW_ROWS, n / 2):
+    n, effective_n = rows.labelled.sum(), 1 / (P @ P)
+    if effective_n < min(FEW_ROWS, n / 2):
         doubt(
             "tiny-propensities",
             f"A few tiny propensities dominate: the {n} labelled rows count "
-            f"as about {worth:.0f}. Clip the propensities from below.",
+            f"as about {effective_n:.0f}. Clip the propensities from below.",
         )
     return rows, P
 
 
-def _possible(prior: float, rows: Labels) -> float:
+def _checked_prior(prior: float, rows: Labels) -> float:
     """Check the prior; a small sample's labels may exceed it by chance."""
     prior = check_prior(prior)
     noise = 3 * np.sqrt(prior * (1 - prior) * rows.U @ rows.U)
-    return check_prior(prior, rows.share if rows.share > prior + noise else 0)
+    if rows.share > prior + noise:
+        check_prior(prior, rows.share)  # raises, and explains
+    return prior
 
 
 def _called_positive(s: Column, predicted: Column) -> Mask:
+    """Mark the rows that `predicted` calls positive."""
     values = check_column("predicted", predicted, len(predicted))
     if np.asarray(predicted).dtype == bool:
         return values > 0

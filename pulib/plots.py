@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from pulib import style
 from pulib.core.types import Array, Column, Table
+from pulib.estimators.score_models.base import first_best
 from pulib.inputs.classifiers import final_step
 from pulib.inputs.labels import check_aligned, check_labels
 
@@ -41,10 +42,14 @@ def scores(
     g = g.clip(low, high)
     bins = np.histogram_bin_edges(g, min(40, 5 + len(g) // 12)).tolist()
     ax = _axes(ax, "score minus threshold", "density")
-    kinds = ("unlabeled", style.UNLABELED), ("labelled", style.LABELLED)
-    for kind in np.unique(labelled):
-        (name, colour), own = kinds[int(kind)], g[labelled == kind]
-        ax.hist(own, bins, density=True, alpha=0.6, color=colour, label=name)
+    for name, colour, own in [
+        ("unlabeled", style.UNLABELED, g[~labelled]),
+        ("labelled", style.LABELLED, g[labelled]),
+    ]:
+        if own.size:
+            ax.hist(
+                own, bins, density=True, alpha=0.6, color=colour, label=name
+            )
     ax.axvline(0, color=style.TRUTH, linestyle="--", label="threshold")
     ax.legend()
     return ax
@@ -53,8 +58,12 @@ def scores(
 def cross_validation(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     """Draw the held-out score of each sigma and reg; a star is the best."""
     fit = _having(model, "cv_results_", "chose nothing by cross-validation")
-    sigmas, regs, table = map(fit.cv_results_.get, ("sigma", "reg", "score"))
-    j = list(regs).index(fit.reg_)
+    results = fit.cv_results_
+    # The candidates come sigma by sigma, and each has every reg.
+    regs = list(dict.fromkeys(results["param_reg"]))
+    sigmas = list(dict.fromkeys(results.get("param_sigma", [np.nan])))
+    table = results["mean_test_score"].reshape(len(sigmas), len(regs))
+    i, j = np.unravel_index(first_best(table), table.shape)
     star: dict[str, Any] = {"marker": "*", "markersize": 16, "mec": "white"}
     if len(sigmas) == 1:
         ax = _axes(ax, r"penalty $\lambda$", "held-out score")
@@ -68,7 +77,7 @@ def cross_validation(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(regs)), [_short(reg) for reg in regs])
     ax.xaxis.set_inverted(bool(regs[0] > regs[-1]))  # rising, as above
     ax.set_yticks(range(len(sigmas)), [f"{sigma:.3g}" for sigma in sigmas])
-    ax.plot(j, list(sigmas).index(fit.sigma_), color=style.LABELLED, **star)
+    ax.plot(j, i, color=style.LABELLED, **star)
     return ax
 
 
@@ -139,6 +148,7 @@ def yield_curve(curve: Array, level: float, ax: Axes | None) -> Axes:
 
 
 def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
+    """Return `ax`, or new axes, with these labels."""
     ax = plt.subplots(layout="constrained")[1] if ax is None else ax
     ax.set(xlabel=xlabel, ylabel=ylabel)
     # The default ticks can collide in a narrow panel.
@@ -148,6 +158,7 @@ def _axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
 
 
 def _short(reg: float) -> str:
+    """Return a penalty as a tick's label: as a power of ten, if it is one."""
     power = round(np.log10(reg)) if reg else 0
     exact = np.isclose(reg, 10.0**power, atol=0)
     return f"$10^{{{power}}}$" if exact else f"{reg:.2g}"
@@ -156,6 +167,7 @@ def _short(reg: float) -> str:
 def _having(
     model: BaseEstimator, attribute: str, otherwise: str
 ) -> BaseEstimator:
+    """Return the fitted PU estimator in a model, if it has the attribute."""
     fit = final_step(model)
     check_is_fitted(fit)
     if getattr(fit, attribute, None) is None:

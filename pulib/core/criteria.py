@@ -1,4 +1,4 @@
-"""Scores of held-out rows that need no negatives."""
+"""Criteria that judge held-out scores without any negatives."""
 
 import numpy as np
 
@@ -12,9 +12,11 @@ def pu_auc(g: Array, P: Array, U: Array) -> float:
 
     Ties count half. Only the order of the scores matters.
     """
-    level = np.unique(g, return_inverse=True)[1]
-    P_at, U_at = np.bincount(level, P), np.bincount(level, U)
-    return float(P_at @ (np.cumsum(U_at) - U_at / 2))
+    rank = np.unique(g, return_inverse=True)[1]  # equal scores share a rank
+    P_at_rank = np.bincount(rank, weights=P)
+    U_at_rank = np.bincount(rank, weights=U)
+    U_below = np.cumsum(U_at_rank) - U_at_rank / 2
+    return float(P_at_rank @ U_below)
 
 
 def pu_mistakes(

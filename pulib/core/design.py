@@ -41,17 +41,21 @@ def weighted_gram(Phi: Matrix, weights: Array) -> Array:
     if sparse.issparse(Phi):
         return (Phi.T @ sparse.diags(weights) @ Phi).toarray()
     gram = np.zeros((Phi.shape[1], Phi.shape[1]))
-    # Rows that the risk no longer bends on cost time and add nothing.
-    bent = np.flatnonzero(weights > 1e-14 * weights.max())
-    for block in row_blocks(len(bent), Phi.shape[1]):
-        rows = block if len(bent) == len(weights) else bent[block]
+    # Rows whose weight is all but zero would cost time and add nothing.
+    needed = np.flatnonzero(weights > 1e-14 * weights.max())
+    all_needed = len(needed) == len(weights)
+    for block in row_blocks(len(needed), Phi.shape[1]):
+        rows = block if all_needed else needed[block]  # a slice needs no copy
         scaled = Phi[rows] * np.sqrt(weights[rows, None])
         gram += scaled.T @ scaled
     return gram
 
 
 class BlockedDesign(LinearOperator):
-    """The matrix ``basis(X) @ T``, never held in memory at once."""
+    """The matrix ``basis(X) @ T``, never held in memory at once.
+
+    Each product with it computes ``basis`` anew, a block of rows at a time.
+    """
 
     def __init__(
         self, X: Matrix, basis: Callable[[Matrix], Array], T: Array
@@ -77,6 +81,7 @@ class BlockedDesign(LinearOperator):
         return self.transform.T @ total
 
     def weighted_gram(self, weights: Array) -> Array:
+        """Return Phi' diag(weights) Phi, where Phi is this matrix."""
         # Transform first: afterwards, rounding errors would be magnified.
         grams = (
             weighted_gram(B @ self.transform, weights[rows])

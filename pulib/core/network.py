@@ -42,11 +42,13 @@ class Network:
     def backward(
         self, theta: Array, X: Matrix, hidden: Array, dg: Array
     ) -> Array:
-        """Carry a gradient by the scores back to the parameters."""
+        """Return the gradient for theta, given `dg`, that for the scores."""
         outputs = self.unpack(theta)[2]
-        inside = np.outer(dg, outputs) * (1 - hidden**2)
-        by_unit = (X.T @ inside).ravel(), inside.sum(0), hidden.T @ dg
-        return np.concatenate([*by_unit, [dg.sum()]])
+        d_inputs = np.outer(dg, outputs) * (1 - hidden**2)  # of each tanh
+        d_weights = (X.T @ d_inputs).ravel()
+        d_biases = d_inputs.sum(axis=0)
+        d_outputs = hidden.T @ dg
+        return np.concatenate([d_weights, d_biases, d_outputs, [dg.sum()]])
 
     def scores(self, theta: Array, X: Matrix) -> Array:
         """Return the scores of any number of rows, in blocks."""

@@ -19,6 +19,7 @@ def ridge(b: Array, reg: float) -> float:
 
 
 def ridge_gradient(b: Array, reg: float) -> Array:
+    """Return the gradient of `ridge`, which is 0 for the intercept."""
     return np.append(2 * reg * b[:-1], 0.0)
 
 

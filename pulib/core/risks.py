@@ -3,8 +3,11 @@
 ``P`` and ``U`` are weights over the rows, each summing to 1, so that
 ``P @ f`` is the mean of f over the labelled positives and ``U @ f`` its
 mean over the population; see :func:`pulib.core.samples.sample_weights`.
-``gradient`` and ``curvature`` are the first and second derivatives by
-each row's score.
+
+A risk is any object with the methods ``value``, ``gradient`` and
+``curvature``. The last two give its first and second derivatives with respect
+to each row's score. :class:`NonNegativeRisk` has a corner and so lacks them,
+but :func:`pulib.solvers.newton.minimise` takes it too.
 """
 
 from dataclasses import dataclass
@@ -95,9 +98,11 @@ class NonNegativeRisk:
     loss: Loss = LOGISTIC
 
     def positive_part(self, g: Array) -> float:
+        """Return the loss on the positives."""
         return float(self.prior * self.P @ self.loss.value(g))
 
     def negative_part(self, g: Array) -> float:
+        """Estimate the loss on the negatives, which may come out below 0."""
         negatives = self.U - self.prior * self.P
         return float(negatives @ self.loss.value(-g))
 
@@ -107,7 +112,11 @@ class NonNegativeRisk:
         return self.positive_part(g) + clipped
 
     def training_gradient(self, g: Array) -> Array:
-        """Return what a step descends: not value's gradient."""
+        """Return the gradient that nnPU's training step descends.
+
+        Once the negative part is below zero, this is not the gradient of
+        `value`: the step pushes that part back up instead.
+        """
         negatives = self.U - self.prior * self.P
         of_negative_part = -negatives * self.loss.slope(-g)
         if self.negative_part(g) < 0:
@@ -118,7 +127,7 @@ class NonNegativeRisk:
 
 @dataclass
 class SquaredRatioRisk:
-    """uLSIF's risk, E_U[g^2] / 2 - E_P[g]: least at g = r."""
+    """uLSIF's risk, E_U[g^2] / 2 - E_P[g]: its minimiser is the ratio r."""
 
     P: Array
     U: Array

@@ -18,14 +18,14 @@ def prior_threshold(
 ) -> float:
     """Return the score that a share `prior` of `scores` exceeds.
 
-    The cut lies midway between two scores and never splits a
+    The threshold lies midway between two scores and never splits a
     tie: of the possible shares, it takes the nearest to `prior`.
     """
     order = np.argsort(scores)
     g = np.asarray(scores)[order]
     w = np.ones(len(g)) if weight is None else weight[order]
     rounding = ROUNDING * (np.abs(g[1:]) + np.median(np.abs(g)))
-    gaps = np.flatnonzero(np.diff(g) > rounding)
+    gaps = np.flatnonzero(np.diff(g) > rounding)  # where a threshold can go
     if gaps.size == 0:  # one score for all: side with the majority
         return float(g[0] - 1 if prior > 0.5 else g[0] + 1)
     share_above = 1 - np.cumsum(w)[gaps] / w.sum()
@@ -45,13 +45,13 @@ def top_share(scores: Array, prior: float) -> Mask:
 def logit_offset(
     logits: Array,
     total: float,
-    N: Array | float = 1,
+    weight: Array | float = 1,
     chances: Callable[[Array], Array] = expit,
 ) -> float:
-    """Return the shift of the logits at which their chances add up."""
-    far = np.abs(logits).max() + 750  # enough for any sigmoid to be 0
+    """Return the c for which ``weight @ chances(logits + c)`` is `total`."""
+    bound = np.abs(logits).max() + 750  # enough for any sigmoid to be 0
 
     def excess(shift: float) -> float:
-        return float(np.sum(N * chances(logits + shift)) - total)
+        return float(np.sum(weight * chances(logits + shift)) - total)
 
-    return brentq(excess, -far, far, maxiter=500)
+    return brentq(excess, -bound, bound, maxiter=500)

@@ -16,8 +16,8 @@ from pulib.inputs.reading import read
 
 __all__ = ["Choice"]
 
-OPPOSED = -0.75
-RARE = 0.1
+OPPOSED = -0.75  # below this correlation, the order assumption has failed
+RARE = 0.1  # with a smaller prior, LBE ranks badly
 # The most columns for a kernel. Past these, distances say little.
 MOST_DENSE, MOST_SPARSE = 1000, 200
 
@@ -61,31 +61,36 @@ def choose_method(
     LBE(prior=0.4)
     """
     prior = check_prior(prior, sampling=sampling)
-    rows = read(X, s, groups=groups, sampling=sampling)[0]
+    rows = read(X, s, groups=groups, sampling=sampling).rows
     ranker = DRSB(prior, sampling=sampling, random_state=random_state)
-    width = rows.X.shape[1]
-    if wide := width > (
-        MOST_SPARSE if sparse.issparse(rows.X) else MOST_DENSE
-    ):
+    most_columns = MOST_SPARSE if sparse.issparse(rows.X) else MOST_DENSE
+    is_wide = rows.X.shape[1] > most_columns
+    if is_wide:
         ranker.set_params(model="linear")
     if sampling == "case-control":
         return Choice(ranker, np.nan)
     # A swap is no worry here: the correlation is the same both ways.
-    fit = LBE(prior, swap=False, random_state=random_state)
-    with collect_doubts("called-share", "one-class"):  # its cut is not used
-        fit.fit(X, s, groups=groups)
-    h = fit.decision_function(X)
-    eta = logit(fit.propensity(X).clip(1e-12, 1 - 1e-12))
-    varies = h.std() * eta.std() > 0
-    correlation = float(np.corrcoef(h, eta)[0, 1]) if varies else 0.0
+    lbe = LBE(prior, swap=False, random_state=random_state)
+    with collect_doubts("called-share", "one-class"):  # it will not classify
+        lbe.fit(X, s, groups=groups)
+    correlation = _correlation_of_logits(lbe, X)
     if prior >= RARE and correlation < OPPOSED:
         return Choice(LBE(prior, random_state=random_state), correlation)
-    if prior < RARE and correlation < 0 and not wide:
+    if prior < RARE and correlation < 0 and not is_wide:
         # LBE's own penalty, but counting only the labelled rows as evidence.
-        reg = float(f"{fit.reg_ * len(rows) / rows.labelled.sum():.2g}")
-        line = clone(ranker).set_params(model="linear", reg=reg)
+        reg = float(f"{lbe.reg_ * len(rows) / rows.labelled.sum():.2g}")
+        linear = clone(ranker).set_params(model="linear", reg=reg)
         with collect_doubts(quietly=True) as doubts:
-            clone(line).fit(X, s, groups=groups)
+            clone(linear).fit(X, s, groups=groups)
         if all(record.kind != "no-signal" for record in doubts):
-            return Choice(line, correlation)
+            return Choice(linear, correlation)
     return Choice(ranker, correlation)
+
+
+def _correlation_of_logits(lbe: LBE, X: Table) -> float:
+    """Return the correlation of h's logit with eta's; 0 if one is constant."""
+    h = lbe.decision_function(X)
+    eta = logit(lbe.propensity(X).clip(1e-12, 1 - 1e-12))
+    if h.std() == 0 or eta.std() == 0:
+        return 0.0
+    return float(np.corrcoef(h, eta)[0, 1])

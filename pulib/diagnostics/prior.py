@@ -6,7 +6,7 @@ the unlabeled rows' distribution.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
@@ -17,9 +17,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from pulib.core import kernels
 from pulib.core.types import Array, Column, Matrix, Rng, Seed, Table
 from pulib.doubts import collect_doubts, doubt
-from pulib.estimators.score_models.cross_fitting import cross_fit
-from pulib.estimators.score_models.labels import label_model
-from pulib.estimators.score_models.wrapped import reader_for
+from pulib.estimators.members import cross_validated_scores, known_scores
+from pulib.estimators.naive import naive_model
 from pulib.inputs.arguments import (
     check_argument,
     check_choice,
@@ -27,8 +26,8 @@ from pulib.inputs.arguments import (
     check_number,
     check_seed,
 )
-from pulib.inputs.reading import read
-from pulib.inputs.splitting import subsample
+from pulib.inputs.reading import read, reader_for
+from pulib.inputs.splitting import splits, subsample
 from pulib.inputs.training_rows import Rows
 from pulib.threads import one_blas_thread
 
@@ -37,7 +36,7 @@ __all__ = ["best_bin", "kernel_mean_share"]
 MAX_ROWS = {"bbe": 20_000, "km2": 400}  # of each kind
 SCORING_FOLDS = 5
 Weights = Array | float
-KM2_GAP = 0.1  # by which it may exceed BBE
+KM2_GAP = 0.1  # if KM2 exceeds BBE by more, it is doubted
 KM2_FLOOR = 0.1  # its 400 rows cannot resolve a smaller share
 
 
@@ -50,9 +49,12 @@ def best_bin(
 ) -> float:
     """Return BBE's share of positives in U, from held-out scores.
 
-    w_P and w_U weigh the rows. `noise` is the paper's, unless given.
+    The *bin* is the rows that score above some threshold. If it has only
+    positives, its share of U divided by its share of P is the answer. `w_P`
+    and `w_U` weigh the rows. `noise` sets the width of the confidence bounds,
+    and is the paper's 1 / sqrt(n_P) + 1 / sqrt(n_U) unless it is given.
     """
-    top_P = share_above(g_P, g_P, w_P)  # a cut at each labelled row
+    top_P = share_above(g_P, g_P, w_P)  # a threshold at each labelled row
     top_U = share_above(g_P, g_U, w_U)
     # Small bins are noisy, so compare upper confidence bounds.
     noise = noise or len(g_P) ** -0.5 + len(g_U) ** -0.5
@@ -61,17 +63,23 @@ def best_bin(
     return float(min(1, top_U[best] / top_P[best]))
 
 
-def share_above(cuts: Array, g: Array, w: Weights) -> Array:
-    """Return the share of the scores g that reach each cut."""
-    g, cuts = np.asarray(g), np.asarray(cuts)
+def share_above(thresholds: Array, g: Array, w: Weights) -> Array:
+    """Return the share of the scores g that reach each threshold."""
+    g, thresholds = np.asarray(g), np.asarray(thresholds)
     order = np.argsort(-g)
     total = np.append(0, np.broadcast_to(w, g.shape)[order].cumsum())
-    return total[np.searchsorted(-g[order], -cuts, "right")] / total[-1]
+    n_above = np.searchsorted(-g[order], -thresholds, side="right")
+    return total[n_above] / total[-1]
 
 
-def _best_bin_twice(n_P: float, n_U: float, *samples: Array) -> float:
-    """Let a first estimate tighten the bound, which a rare class needs."""
-    (g_P, g_U, w_P, w_U), share = samples, 1.0
+def _best_bin_twice(
+    g_P: Array, g_U: Array, w_P: Array, w_U: Array, n_P: float, n_U: float
+) -> float:
+    """Let a first estimate tighten the bound, which a rare class needs.
+
+    `n_P` and `n_U` count the independent cases in the two samples.
+    """
+    share = 1.0
     for _ in range(2):
         noise = share / n_P**0.5 + (share / n_U) ** 0.5
         share = best_bin(g_P, g_U, w_P, w_U, noise)
@@ -86,11 +94,14 @@ def kernel_mean_share(
     Move U's kernel mean straight away from P's. It stays the mean
     of some distribution until no positives are left to remove.
     """
-    X = X_P, X_U
-    D = np.block([[kernels.squared_distances(a, b) for b in X] for a in X])
+    samples = X_P, X_U
+    D = np.block(
+        [[kernels.squared_distances(a, b) for b in samples] for a in samples]
+    )
     P = np.append(w_P * np.ones(X_P.shape[0]), np.zeros(X_U.shape[0]))
     U = np.append(np.zeros(X_P.shape[0]), w_U * np.ones(X_U.shape[0]))
     P, U = P / P.sum(), U / U.sum()
+    # Take the kernel under which the two means lie farthest apart.
     widths = kernels.median_distance(D) * np.logspace(-1, 1, 5)
     candidates = (kernels.gaussian_basis(D, width) for width in widths)
     K = max(candidates, key=lambda K: (U - P) @ K @ (U - P))
@@ -105,6 +116,7 @@ def kernel_mean_share(
         return float(gap @ A @ (U - P) / np.linalg.norm(gap))
 
     level = 0.8 * slope(1.025) + 0.2 * np.linalg.norm(A @ (U - P))
+    # Bisect for the share at which the slope passes the paper's level.
     low, high = 0.0, 1.0
     for _ in range(8):
         share = (low + high) / 2
@@ -153,7 +165,7 @@ def estimate_prior(
     0.4
     """
     rng = check_seed(random_state)
-    return _estimate((X, s, groups), sampling, method, model, rng)[0]
+    return _estimate(X, s, groups, sampling, method, model, rng).prior
 
 
 @collect_doubts()
@@ -185,45 +197,63 @@ def prior_interval(
     check_count("n_resamples", n_resamples, 10, 10**5)
     check_argument("n_jobs", n_jobs)
     rng = check_seed(random_state)
-    table = X, s, groups
-    centre, rows, at = _estimate(table, sampling, method, model, rng)
+    centre, rows, reweighted = _estimate(
+        X, s, groups, sampling, method, model, rng
+    )
     names, group = np.unique(rows.group, return_inverse=True)
-    draws = (rng.exponential(size=len(names)) for _ in range(n_resamples))
-    priors = Parallel(n_jobs)(delayed(at)(draw[group]) for draw in draws)
+    priors = Parallel(n_jobs)(
+        delayed(reweighted)(rng.exponential(size=len(names))[group])
+        for _ in range(n_resamples)
+    )
     # Uneven weights shift both methods, so take only the spread from them.
-    reach = float(ndtri((1 + level) / 2) * np.std(priors, ddof=1))
+    margin = float(ndtri((1 + level) / 2) * np.std(priors, ddof=1))
     least = min(rows.share, centre)
-    return max(least, centre - reach), min(1.0, centre + reach)
+    return max(least, centre - margin), min(1.0, centre + margin)
+
+
+class _PriorEstimate(NamedTuple):
+    """The prior, the rows used, and a function that estimates it again with
+    each row's weight multiplied by a factor.
+    """
+
+    prior: float
+    rows: Rows
+    reweighted: Callable[[Weights], float]
 
 
 def _estimate(
-    table: tuple[Any, ...],
+    X: Table,
+    s: Column,
+    groups: Column,
     sampling: str,
     method: str,
     model: str | BaseEstimator,
     rng: Rng,
-) -> tuple[float, Rows, Callable[[Weights], float]]:
-    """Return the prior, the rows used, and the prior under new weights."""
+) -> _PriorEstimate:
+    """Estimate the prior, and raise any doubts about it."""
     check_choice("method", method, MAX_ROWS)
-    model = model if method == "bbe" else "kernel"
-    (X, s, groups), reader = table, reader_for(model, True)
-    rows = read(X, s, groups=groups, reader=reader, sampling=sampling)[0]
+    if method == "km2":
+        model = "kernel"
+    reader = reader_for(model, scale=True)
+    rows = read(X, s, groups=groups, reader=reader, sampling=sampling).rows
     rows = subsample(rows, MAX_ROWS["bbe"], rng)
-    by_bins, doubtful = 1.0, False
+    # BBE also runs beside KM2, if it can, because its scores reveal overlap.
+    by_bbe, overlap = 1.0, False
     if method == "bbe" or rows.can_fill(SCORING_FOLDS):
-        fit_to = label_model(model, rows, rng)
-        _, g, rows = cross_fit(fit_to, rows, SCORING_FOLDS, rng)
-        n_U, n_P = np.bincount(rows.labelled, rows.cases)
-        at = partial(_prior, partial(_best_bin_twice, n_P, n_U), g, rows)
-        prior = by_bins = at(1.0)
-        doubtful = _no_plateau(g, rows, n_P, n_U) or _drowned(g, rows, prior)
+        g, rows = _held_out_scores(model, rows, rng)
+        n_U, n_P = np.bincount(rows.labelled, rows.effective_counts)
+        bbe = partial(_best_bin_twice, n_P=n_P, n_U=n_U)
+        reweighted = partial(_prior, bbe, g, rows)
+        prior = by_bbe = reweighted(1.0)
+        overlap = _top_bin_is_impure(g, rows, n_P, n_U)
+        overlap = overlap or _labels_among_negatives(g, rows, prior)
     if method == "km2":
         rows = subsample(rows, MAX_ROWS["km2"], rng)
         rows.require(2, "KM2")
-        at = partial(_prior, kernel_mean_share, rows.X, rows)
-        prior = at(1.0)
+        reweighted = partial(_prior, kernel_mean_share, rows.X, rows)
+        prior = reweighted(1.0)
     # Noisy columns blur KM2's distances long before they defeat a classifier.
-    if doubtful or prior > by_bins + KM2_GAP:
+    if overlap or prior > by_bbe + KM2_GAP:
         doubt(
             "overlap",
             "No region seems to hold only fairly labelled positives. "
@@ -237,33 +267,65 @@ def _estimate(
             "KM2 sees too few rows to count a class this rare, and may be "
             'far too high. Use method="bbe".',
         )
-    return prior, rows, at
+    return _PriorEstimate(prior, rows, reweighted)
 
 
-def _prior(share_in_U: Any, X: Matrix, rows: Rows, factor: Weights) -> float:
+def _held_out_scores(
+    model: str | BaseEstimator, rows: Rows, rng: Rng
+) -> tuple[Array, Rows]:
+    """Return the naive classifier's held-out scores, and the rows with one."""
+    naive = naive_model(model)
+    naive.tune(rows, rng)
+    folds = splits(rows, SCORING_FOLDS, rng)
+    return known_scores(cross_validated_scores(naive.fit, rows, folds), rows)
+
+
+def _prior(
+    share_in_unlabeled: Callable[..., float],
+    X: Matrix,
+    rows: Rows,
+    factor: Weights,
+) -> float:
+    """Turn a method's share of positives in the unlabeled rows into p(y=1).
+
+    X is what the method reads: the rows' scores, or their features.
+    """
     s, w = rows.labelled, rows.weight * factor
-    known = w @ s / w.sum() if rows.share else 0.0
-    return float(known + (1 - known) * share_in_U(X[s], X[~s], w[s], w[~s]))
+    hidden = share_in_unlabeled(X[s], X[~s], w[s], w[~s])
+    if rows.sampling == "case-control":
+        return float(hidden)
+    labelled = w @ s / w.sum()
+    return float(labelled + (1 - labelled) * hidden)
 
 
-def _no_plateau(g: Array, rows: Rows, n_P: float, n_U: float) -> bool:
+def _top_bin_is_impure(g: Array, rows: Rows, n_P: float, n_U: float) -> bool:
     """Say whether the top bin is much richer in labels than the next one.
 
-    Where all rows are positive, fair labels are equally dense throughout.
+    Where all rows are positive, fair labels are equally dense throughout. The
+    top bin has the best 40% of the labelled rows, and the next has 35% more.
     """
-    s, P = rows.labelled, rows.P[rows.labelled]
-    cuts = np.percentile(g[s], [60, 25], method="inverted_cdf", weights=P)
-    above = [share_above(cuts, g[kind], rows.weight[kind]) for kind in (s, ~s)]
-    in_P, in_U = np.diff(above, prepend=0)
-    if not in_P.all():
+    s, weight = rows.labelled, rows.weight
+    thresholds = np.percentile(
+        g[s], [60, 25], method="inverted_cdf", weights=rows.P[s]
+    )
+    of_P = np.diff(share_above(thresholds, g[s], weight[s]), prepend=0)
+    of_U = np.diff(share_above(thresholds, g[~s], weight[~s]), prepend=0)
+    if not of_P.all():  # tied scores have left a bin empty
         return False
-    (first, second), r = in_U / in_P, in_U.sum() / in_P.sum()
-    noise = np.sqrt((r / n_U + r**2 / n_P) * np.sum(1 / in_P))
-    return second > max(1.5 * first, first + 3 * noise)
+    top_ratio, next_ratio = of_U / of_P
+    ratio = of_U.sum() / of_P.sum()
+    noise = np.sqrt((ratio / n_U + ratio**2 / n_P) * np.sum(1 / of_P))
+    return next_ratio > max(1.5 * top_ratio, top_ratio + 3 * noise)
 
 
-def _drowned(g: Array, rows: Rows, prior: float) -> bool:
-    """Say whether many columns leave labels among the surest negatives."""
-    low = g <= np.quantile(g, (1 - prior) / 2)
-    wide = np.prod(rows.X.shape[1:]) > rows.cases @ rows.labelled / 4
-    return wide and rows.P @ low > 0.1 * rows.U @ low
+def _labels_among_negatives(g: Array, rows: Rows, prior: float) -> bool:
+    """Say whether, in a wide table, many labels score as sure negatives.
+
+    Noisy columns then blur the scores, so that no bin is pure.
+    """
+    n_labels = rows.effective_counts @ rows.labelled
+    is_wide = np.prod(rows.X.shape[1:]) > n_labels / 4
+    surely_negative = g <= np.quantile(g, (1 - prior) / 2)
+    return (
+        is_wide and rows.P @ surely_negative > 0.1 * rows.U @ surely_negative
+    )

@@ -1,16 +1,16 @@
 """Test whether the labelled rows are a fair sample of the positives."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from pulib.core.types import Array, Column, Mask, Matrix, Rng, Seed, Table
+from pulib.core.types import Array, Column, Mask, Rng, Seed, Table
 from pulib.doubts import collect_doubts
-from pulib.estimators.score_models.base import Goal
-from pulib.estimators.score_models.kernel import Kernel
-from pulib.estimators.score_models.labels import label_risk
+from pulib.estimators.naive import label_risk
+from pulib.estimators.score_models.kernel import KernelModel
 from pulib.inputs.arguments import check_count, check_prior, check_seed
 from pulib.inputs.features import named_columns
 from pulib.inputs.reading import read
@@ -18,11 +18,12 @@ from pulib.inputs.splitting import subsample
 from pulib.inputs.training_rows import Rows
 from pulib.threads import one_blas_thread
 
-__all__ = ["ScarResult", "label_excess"]
+__all__ = ["ScarResult"]
 
 MAX_ROWS = 10_000
 MOST_RESAMPLES = 10**6
 REGION_SIZES = np.array([0.2, 0.4, 0.6])  # as shares of the positives
+# The ranker's candidates; the widths are multiples of the median distance.
 WIDTHS, REGS = (4, 1.5, 0.5), 10.0 ** -np.arange(2, 8)
 
 
@@ -119,47 +120,25 @@ def scar_test(
     names = [name for name, _ in named_columns(X)]
     check_count("n_resamples", n_resamples, 19, MOST_RESAMPLES)
     rng = check_seed(random_state)
-    rows = read(X, s, groups=groups, sampling=sampling)[0]
+    rows = read(X, s, groups=groups, sampling=sampling).rows
     prior = check_prior(prior, rows.share)
-    whole = _one_per_group(rows, rng)
-    whole.require(3, "The test")
-    rows, chance, labels = _likeliest(whole, prior, rng)
-    held_out_scores = _leave_one_out(rows, rng)
-    ranked = np.argsort(-held_out_scores(rows.labelled))
-    # Weights are in units of the whole population's.
-    w, single = rows.weight, sampling == "single-sample"
-    n, n_population = len(rows), np.count_nonzero(whole.U)
-    unlabeled = w[ranked][~rows.labelled[ranked]]
-    hidden = unlabeled[: 1 + np.sum(unlabeled.cumsum() < prior - whole.share)]
+    rows = _one_per_group(rows, rng)
+    rows.require(3, "The test")
+    test = _RelabellingTest(rows, prior, rng)
 
-    n_hidden = max(0, prior - whole.share) / hidden.mean()
-    positives = ranked[: len(labels) + round(n_hidden)]
-    sizes = (REGION_SIZES * len(positives)).astype(int)
-
-    def excess(labelled: Mask, w: Array, prior: float) -> Array:
-        P, U = w * labelled / labels.sum(), w * (single | ~labelled)
-        return label_excess(held_out_scores(labelled), P, U, prior, sizes)
-
-    def relabelled() -> tuple[Mask, Array, float]:
-        fair = rng.permutation(positives)[: len(labels)]
-        labelled, w = np.zeros(n, dtype=bool), rng.choice(hidden, n)
-        labelled[fair], w[fair] = True, labels  # weights move with the labels
-        # A sample's share of positives varies, and thinning adds to that.
-        share = (rng.binomial(n_population, prior) or 1) / n_population
-        lost = np.sqrt(n_hidden * (1 - chance)) * hidden.mean() / prior
-        return labelled, w, prior**2 / share * np.exp(lost * rng.normal())
-
-    fair = np.array([excess(*relabelled()) for _ in range(n_resamples)])
-    per_region = 1 / (fair.std(axis=0) + 1e-9)
-    totals = fair @ per_region
+    # Each region's excess counts in units of its own spread under the null.
+    fair = np.array([test.fair_excess(rng) for _ in range(n_resamples)])
+    region_weights = 1 / (fair.std(axis=0) + 1e-9)
+    totals = fair @ region_weights
     mean, spread = totals.mean(), totals.std() + 1e-9
     null = (totals - mean) / spread
-    # The null's mean is low, since the ranker was tuned to the real labels.
-    observed = excess(rows.labelled, w, prior) @ per_region - max(mean, 0)
+    # The null's mean is too low, since the ranker was tuned to the real
+    # labels. So a negative mean earns the real labels no credit.
+    observed = test.observed_excess() @ region_weights - max(mean, 0)
     statistic = observed / spread
     pvalue = (1 + np.sum(null >= statistic - 1e-6)) / (1 + n_resamples)
-    top = ranked[: len(positives) * 3 // 4 + 1]  # few negatives are here
-    shift = _shift(rows.X[top], rows.labelled[top])
+
+    shift = test.feature_shifts()
     features = {
         names[j] if names else int(j): float(shift[j])
         for j in np.argsort(-np.abs(shift), kind="stable")[:10]
@@ -167,76 +146,152 @@ def scar_test(
     return ScarResult(float(statistic), float(pvalue), features, null)
 
 
+class _RelabellingTest:
+    """The excess of labels in the top regions, with real and with fair labels.
+
+    The top-ranked rows stand in for the positives, and a fair labelling picks
+    among them at random. Weights are shares of the whole population.
+    """
+
+    def __init__(self, population: Rows, prior: float, rng: Rng) -> None:
+        self.prior = prior
+        self.n_population = np.count_nonzero(population.U)
+        self.rows, self.chance_kept, self.label_weights = _likeliest_rows(
+            population, prior, rng
+        )
+        self.held_out_scores = _leave_one_out(self.rows, rng)
+        labelled = self.rows.labelled
+        self.ranked = np.argsort(-self.held_out_scores(labelled))
+
+        # The top unlabeled rows whose weights make up the hidden share.
+        hidden_share = prior - population.share
+        unlabeled = self.rows.weight[self.ranked][~labelled[self.ranked]]
+        n_needed = 1 + np.sum(unlabeled.cumsum() < hidden_share)
+        self.hidden_weights = unlabeled[:n_needed]
+        self.n_hidden = max(0, hidden_share) / self.hidden_weights.mean()
+
+        n_positives = len(self.label_weights) + round(self.n_hidden)
+        self.positives = self.ranked[:n_positives]
+        self.sizes = (REGION_SIZES * len(self.positives)).astype(int)
+
+    def observed_excess(self) -> Array:
+        """Return each region's excess of labels, for the real labels."""
+        return self._excess(self.rows.labelled, self.rows.weight, self.prior)
+
+    def fair_excess(self, rng: Rng) -> Array:
+        """Return each region's excess, for one fair labelling."""
+        picked = rng.permutation(self.positives)[: len(self.label_weights)]
+        labelled = np.zeros(len(self.rows), dtype=bool)
+        labelled[picked] = True
+        weight = rng.choice(self.hidden_weights, len(self.rows))
+        weight[picked] = self.label_weights  # weights move with the labels
+
+        # A real sample's share of positives differs from the prior by chance,
+        # and subsampling adds to that. Our stand-ins' share is fixed, so we
+        # give the same relative error to the prior instead.
+        n_positives = rng.binomial(self.n_population, self.prior) or 1
+        sampling_error = self.prior / (n_positives / self.n_population)
+        spread = np.sqrt(self.n_hidden * (1 - self.chance_kept))
+        spread *= self.hidden_weights.mean() / self.prior
+        subsampling_error = np.exp(spread * rng.normal())
+        prior = self.prior * sampling_error * subsampling_error
+        return self._excess(labelled, weight, prior)
+
+    def _excess(self, labelled: Mask, weight: Array, prior: float) -> Array:
+        P = weight * labelled / self.label_weights.sum()
+        U = weight * (~labelled | (self.rows.sampling == "single-sample"))
+        g = self.held_out_scores(labelled)
+        return label_excess(g, P, U, prior, self.sizes)
+
+    def feature_shifts(self) -> Array:
+        """Return how far the labelled positives lie from the hidden ones, in
+        standard deviations of each column.
+        """
+        top = self.ranked[: len(self.positives) * 3 // 4 + 1]  # few negatives
+        X, labelled = self.rows.X[top], self.rows.labelled[top]
+        if labelled.all() or not labelled.any():
+            return np.zeros(X.shape[1])
+        difference = X[labelled].mean(axis=0) - X[~labelled].mean(axis=0)
+        spread = StandardScaler(with_mean=False).fit(X).scale_
+        return np.asarray(difference).ravel() / spread
+
+
 def _one_per_group(rows: Rows, rng: Rng) -> Rows:
     """Draw a row from each group, to carry the weight of them all."""
-    unit = 2 * rows.group + (rows.U == 0)  # positives collected apart stay so
+    # Under case-control sampling, a group's labelled rows are a unit apart.
+    unit = 2 * rows.group + ~rows.in_population
+    # In this order, each unit's first row is a draw by weight.
     order = np.argsort(rng.exponential(size=len(rows)) / rows.weight)
-    drawn = np.sort(order[np.unique(unit[order], return_index=True)[1]])
-    weight = np.bincount(unit, rows.weight) / rows.weight[rows.U > 0].sum()
+    first = np.unique(unit[order], return_index=True)[1]
+    drawn = np.sort(order[first])
+    total = rows.weight[rows.in_population].sum()
+    weight = np.bincount(unit, rows.weight) / total
     return rows.take(drawn, weight[unit[drawn]])
 
 
-def _likeliest(
+def _likeliest_rows(
     rows: Rows, prior: float, rng: Rng
 ) -> tuple[Rows, float, Array]:
-    """Thin a large table; then drop its low scores, which no region reaches.
+    """Subsample a large table, and drop low scores, which no region reaches.
 
-    Also return the chance that an unlabeled row survived the thinning, and
-    the weights of the labelled rows that did.
+    Also return the chance that an unlabeled row was in the subsample, and
+    the weights of the labelled rows that were.
     """
     if len(rows) <= MAX_ROWS:
         return rows, 1.0, rows.weight[rows.labelled]
-    hidden = (prior - rows.share) * np.count_nonzero(rows.U)
-    factor, quota = np.zeros(len(rows)), MAX_ROWS // 4
-    s = rows.labelled
-    for kind, count in (s, s.sum()), (~s, hidden):
-        chance = quota / max(quota, count)
+    # Keep about `quota` labelled rows, and as many hidden positives.
+    quota = MAX_ROWS // 4
+    n_hidden = (prior - rows.share) * np.count_nonzero(rows.U)
+    labelled_chance = quota / max(quota, rows.labelled.sum())
+    unlabeled_chance = quota / max(quota, n_hidden)
+    factor = np.zeros(len(rows))
+    for kind, chance in [
+        (rows.labelled, labelled_chance),
+        (~rows.labelled, unlabeled_chance),
+    ]:
         n_kept = round(chance * kind.sum())
         kept = rng.permutation(np.flatnonzero(kind))[:n_kept]
         factor[kept] = rows.weight[kind].sum() / rows.weight[kept].sum()
     kept = np.flatnonzero(factor)
     rows = rows.take(kept, (rows.weight * factor)[kept])
-    labels = rows.weight[rows.labelled]
+    label_weights = rows.weight[rows.labelled]
     if len(rows) > MAX_ROWS:
         with collect_doubts(quietly=True):  # a rough ranking will do
-            plan = Kernel(n_centres=100).plan(rows, Goal(label_risk), rng)
-            g = plan.fit_to(subsample(rows, quota, rng)).scores(rows.X)
+            naive = KernelModel(make_risk=label_risk, n_centres=100)
+            naive.tune(rows, rng)
+            score = naive.fit(subsample(rows, quota, rng))
+        g = score.decision_function(rows.X)
         rows = rows.take(np.sort(np.argsort(-g)[:MAX_ROWS]))
-    return rows, chance, labels
+    return rows, unlabeled_chance, label_weights
 
 
 def _leave_one_out(rows: Rows, rng: Rng) -> Callable[[Mask], Array]:
-    """Return a map from labels to scores that ignore each row's own.
+    """Return a function from any labels to scores that ignore each row's own.
 
-    Kernel ridge regression is linear in the labels, so a refit that
+    The scores are those of kernel ridge regression, whose width and penalty
+    are chosen on the real labels. It is linear in the labels, so a refit that
     leaves out each row in turn costs only two products.
     """
-    n, labelled, share = len(rows), rows.labelled, rows.labelled.mean()
-    features = Kernel().features(rows, rng)
-    D, least = features.prepare(rows.X), np.inf
+    share = rows.labelled.mean()
 
-    def scores(B: Array, leverage: Array, labels: Mask) -> Array:
-        t = labels - share
-        return (B @ (t @ B) - leverage * t) / (1 - leverage)
+    def scores(B: Array, leverage: Array, labelled: Mask) -> Array:
+        """The hat matrix is B B', and `leverage` is its diagonal."""
+        target = labelled - share
+        return (B @ (target @ B) - leverage * target) / (1 - leverage)
 
+    basis = KernelModel(make_risk=label_risk).make_basis(rows, rng)
+    distances = basis.precompute(rows.X)
+    least_error = np.inf
     for width in WIDTHS:
-        Phi = features.designs(width * features.median, D)[0]
+        (Phi,) = basis.designs(width * basis.median_distance(), distances)
         Phi -= Phi.mean(axis=0)
         variance, axes = np.linalg.eigh(Phi.T @ Phi)
         Phi = Phi @ axes
         for reg in REGS:
-            B = Phi / np.sqrt(variance + reg * n)  # the hat matrix is B B'
-            fit = B, np.sum(B**2, axis=1)
-            error = np.mean((scores(*fit, labelled) + share - labelled) ** 2)
-            if error < least:
-                least, best = error, fit
-    return lambda labels: scores(*best, labels)
-
-
-def _shift(X: Matrix, labelled: Mask) -> Array:
-    """Return how far the labelled rows lie from the rest, by column."""
-    if labelled.all() or not labelled.any():
-        return np.zeros(X.shape[1])
-    difference = X[labelled].mean(axis=0) - X[~labelled].mean(axis=0)
-    spread = StandardScaler(with_mean=False).fit(X).scale_
-    return np.asarray(difference).ravel() / spread
+            B = Phi / np.sqrt(variance + reg * len(rows))
+            candidate = partial(scores, B, np.sum(B**2, axis=1))
+            residuals = candidate(rows.labelled) + share - rows.labelled
+            error = np.mean(residuals**2)
+            if error < least_error:
+                least_error, best = error, candidate
+    return best

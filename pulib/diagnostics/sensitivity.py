@@ -11,14 +11,15 @@ from pulib import metrics
 from pulib.core.types import Array, Column, Seed, Table
 from pulib.doubts import Doubt, collect_doubts, doubt
 from pulib.estimators.base import sampling_of
+from pulib.estimators.members import like_new_rows
 from pulib.estimators.ranking import DRSB
-from pulib.estimators.threshold_checks import cut_at_prior
+from pulib.estimators.threshold_checks import threshold_at_prior
 from pulib.inputs.arguments import check_argument, check_prior, check_seed
 from pulib.inputs.classifiers import final_step, fit_copy, fresh_copy
 from pulib.inputs.features import as_it_came
 from pulib.inputs.labels import check_aligned, check_chances, check_groups
 from pulib.inputs.splitting import splits
-from pulib.inputs.training_rows import Labels, grouped
+from pulib.inputs.training_rows import Labels, Rows, with_groups
 
 
 @collect_doubts("prior-contradicted")  # a sweep tries wrong priors on purpose
@@ -35,9 +36,10 @@ def sweep_prior(
 ) -> dict[str, Array]:
     """Fit a model at each prior, and estimate its metrics at that prior.
 
-    Every fit uses the same two thirds of the rows, and the metrics come
-    from the other third. They assume each prior in turn to be true, so
-    they show how much it matters, and cannot choose it.
+    Every fit uses the same two thirds of the rows. The shares that are called
+    positive or change are counted on all the rows, and the metrics on the
+    third that was held out. The metrics assume each prior in turn to be true,
+    so they show how much it matters, and cannot choose it.
 
     Parameters
     ----------
@@ -74,60 +76,103 @@ def sweep_prior(
     rng = check_seed(random_state)
     check_argument("n_jobs", n_jobs)
     model = fresh_copy(model, rng)  # seeded, so that only the prior varies
-    if not hasattr(last := final_step(model), "prior"):
-        raise ValueError(f"{last} has no prior to vary.")
-    if not (np.iterable(priors) and (priors := list(priors))):
+    estimator = final_step(model)
+    if not hasattr(estimator, "prior"):
+        raise ValueError(f"{estimator} has no prior to vary.")
+    priors = list(priors) if np.iterable(priors) else []
+    if not priors:
         raise ValueError("priors must be a list of one or more priors.")
+    priors = sorted(set(map(check_prior, priors)))
+    reference = estimator.prior
+    if reference is None:
+        reference = priors[len(priors) // 2]
+    to_fit = sorted({*priors, check_prior(reference)})
+
     check_aligned(X=X, s=s, groups=groups, propensity=propensity)
-    X, sampling = as_it_came(X), sampling_of(last)
-    rows = Labels.of(s, X.shape[0], None, sampling)
-    grid = sorted(set(map(check_prior, priors)))
-    reference = grid[len(grid) // 2] if last.prior is None else last.prior
-    wanted = sorted({*grid, check_prior(reference)})
-    if getattr(last, "noisy_labels", False) and wanted[0] < rows.share:
+    X = as_it_came(X)
+    labels = Labels.of(s, X.shape[0], None, sampling_of(estimator))
+    if getattr(estimator, "noisy_labels", False) and to_fit[0] < labels.share:
         raise ValueError(
             "The sweep's metrics trust every label, so with noisy_labels "
-            f"each prior must exceed the labelled share, {rows.share:.4g}."
+            f"each prior must exceed the labelled share, {labels.share:.4g}."
         )
-    check_prior(wanted[0], rows.share)
-    groups = check_groups(groups, len(rows))
-    rows = grouped(rows.with_features(X), groups)[0]
-    rows.require(5, "A sweep", apart=False)
-    seen, unseen = splits(rows, 3, rng)[-1]
-    train, groups = rows.take(seen), None if groups is None else groups[seen]
+    check_prior(to_fit[0], labels.share)
+    groups = check_groups(groups, len(labels))
+    rows = with_groups(labels.with_features(X), groups)
+    rows.require(5, "A sweep", count_groups=False)
+    train, test = splits(rows, 3, rng)[-1]
     if propensity is not None:
-        chances = check_chances("propensity", propensity, len(rows))
-        propensity = chances[unseen]
+        propensity = check_chances("propensity", propensity, len(rows))[test]
 
-    def scores_at(prior: float) -> tuple[Array, list[Doubt]]:
-        # Rounding can leave the training rows a shade over the prior.
-        final_step(candidate := clone(model)).prior = max(prior, train.share)
-        # A worker's warnings would be lost.
-        with collect_doubts(quietly=True) as doubts:
-            fit = fit_copy(candidate, train.X, train.labelled, groups=groups)
-        return fit.decision_function(X), doubts
-
-    once = isinstance(last, DRSB)  # its prior sets only the threshold
-    fitted = wanted[:1] if once else wanted
-    fits = Parallel(n_jobs)(map(delayed(scores_at), fitted))
-    at = {prior: g for prior, (g, _) in zip(fitted, fits, strict=True)}
-    for record in (record for _, doubts in fits for record in doubts):
-        doubt(*record)
-    if once:
-        g = at[wanted[0]]
-        at = {p: g - cut_at_prior(g[seen], train, p) for p in wanted}
-    s, table = rows.labelled[unseen], []
-    known: dict[str, Any] = {"sampling": sampling, "propensity": propensity}
-    for prior in grid:
-        g = at[prior][unseen]
-        recall = metrics.recall(s, g > 0, propensity=propensity)
-        precision = metrics.precision(s, g > 0, prior, **known)
-        f1 = metrics.f1(s, g > 0, prior, **known)
-        auc = metrics.roc_auc(s, g, prior, **known)
-        table.append([recall, precision, f1, auc])
-    called = np.array([at[prior] > 0 for prior in grid])
-    sweep = {"prior": np.array(grid), "called": called @ rows.U}
-    sweep["changed"] = (called != (at[reference] > 0)) @ rows.U
-    names = ("recall", "precision", "f1", "roc_auc")
-    sweep |= zip(names, np.transpose(table), strict=True)
+    train_groups = None if groups is None else groups[train]
+    scores = _scores_by_prior(model, rows, train, train_groups, to_fit, n_jobs)
+    called = np.array([scores[prior] > 0 for prior in priors])
+    sweep = {
+        "prior": np.array(priors),
+        "called": called @ rows.U,
+        "changed": (called != (scores[reference] > 0)) @ rows.U,
+    }
+    estimates = [
+        _metrics(labels.take(test), scores[prior][test], prior, propensity)
+        for prior in priors
+    ]
+    for name in estimates[0]:
+        sweep[name] = np.array([estimate[name] for estimate in estimates])
     return sweep | {"predictions": called}
+
+
+def _scores_by_prior(
+    model: BaseEstimator,
+    rows: Rows,
+    train: Array,
+    groups: Array | None,
+    priors: list[float],
+    n_jobs: int | None,
+) -> dict[float, Array]:
+    """Fit the rows `train` at each prior, and score all the rows."""
+    training_rows = rows.take(train)
+
+    def fit_at(prior: float) -> tuple[BaseEstimator, list[Doubt]]:
+        candidate = clone(model)
+        # By chance, the training rows may have a shade more labels than that.
+        final_step(candidate).prior = max(prior, training_rows.share)
+        # The doubts are returned, since a worker's warnings would be lost.
+        with collect_doubts(quietly=True) as doubts:
+            X, s = training_rows.X, training_rows.labelled
+            return fit_copy(candidate, X, s, groups=groups), doubts
+
+    # DRSB's prior sets only its threshold, so one fit serves for all.
+    is_drsb = isinstance(final_step(model), DRSB)
+    to_fit = priors[:1] if is_drsb else priors
+    results = Parallel(n_jobs)(map(delayed(fit_at), to_fit))
+    scores = {}
+    for prior, (fitted, doubts) in zip(to_fit, results, strict=True):
+        scores[prior] = fitted.decision_function(rows.X)
+        for record in doubts:
+            doubt(*record)
+    if not is_drsb:
+        return scores
+
+    g, drsb = scores[priors[0]], final_step(fitted)
+    g_train = g[train]
+    if drsb.n_members_ > 1:
+        held_out = drsb.held_out_decision_function_
+        g_train = like_new_rows(g_train, held_out, training_rows)
+    return {
+        prior: g - threshold_at_prior(g_train, training_rows, prior)
+        for prior in priors
+    }
+
+
+def _metrics(
+    labels: Labels, g: Array, prior: float, propensity: Array | None
+) -> dict[str, float]:
+    """Estimate the metrics of held-out scores g, taking the prior as true."""
+    s = labels.labelled
+    known: Any = {"sampling": labels.sampling, "propensity": propensity}
+    return {
+        "recall": metrics.recall(s, g > 0, propensity=propensity),
+        "precision": metrics.precision(s, g > 0, prior, **known),
+        "f1": metrics.f1(s, g > 0, prior, **known),
+        "roc_auc": metrics.roc_auc(s, g, prior, **known),
+    }

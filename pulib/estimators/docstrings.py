@@ -27,10 +27,12 @@ max_iter : int, default=300
 n_jobs, progress : default=None, False
     Workers for the search, and whether to show a progress bar.""",
     "model_and_loss": """\
-model : {"kernel", "linear", "mlp"}, default="kernel"
-    A Gaussian kernel model, a linear one, or a network.
-loss : {"logistic", "sigmoid"}, default="logistic"
-    The sigmoid loss is not convex, and gives no ``predict_proba``.""",
+model : {"kernel", "linear", "mlp"} or a score model, default="kernel"
+    A Gaussian kernel model, a linear one, or a network. A score model of your
+    own has the methods ``fit_risk(X, risk)`` and ``decision_function(X)``.
+loss : {"logistic", "sigmoid"} or a Loss, default="logistic"
+    The sigmoid loss is not convex. Any :class:`~pulib.core.losses.Loss` will
+    do, but only the logistic loss gives a ``predict_proba``.""",
     "em_settings": """\
 propensity_features : list of column names or indices, default=None
     The only columns that eta may use. ``[]`` means no bias (SCAR).
@@ -40,25 +42,39 @@ n_starts, max_iter : int, default=3, 2000
     How many runs to compare by likelihood, and the most steps in one.""",
     "cv": """\
 cv : int, splitter or list of splits, default=3
-    The folds that choose settings and give held-out scores.""",
+    The folds on which `reg` and `sigma` are chosen.""",
+    "n_members": """\
+n_members : "auto" or int, default="auto"
+    A flexible model memorises that its unlabeled rows are unlabeled, and so
+    misses the positives among them. Where that happens, "auto" scores by the
+    median of five members, each trained on a different fifth of those rows.
+    1 always keeps the single fit, and 3 or more always fits that many.""",
     "scale_and_seed": """\
 scale, random_state : default=True, None
     Whether to standardise dense columns, and the seed of every draw.""",
     "model_attributes": """\
-sigma_, reg_, cv_results_, search_results_
-    The chosen width and penalty, and each candidate's held-out results.
+sigma_, reg_ : float
+    The chosen width and penalty.
+cv_results_ : dict or None
+    An entry for each candidate, as in ``GridSearchCV``, with the further key
+    "mean_test_auc". It is None if there was only one candidate.
 coef_, intercept_
     One weight for each column only if ``model="linear"``, which
     ``SelectFromModel`` and ``RFE`` therefore need. A kernel's are the
-    coefficients at ``centres_``, a row for each of ``widths_``.
+    coefficients at ``centres_``, a row for each of ``widths_``. If
+    ``n_members_`` is above 1, they describe the members' mean, which is close
+    to the median on new rows, but not on the training rows.
+estimators_ : list
+    If `model` is an object of your own, its fitted clone for each member.
 history_ : dict
     The network's training "risk" and held-out "score", by epoch.""",
-    "held_out": """\
+    "members": """\
+n_members_ : int
+    How many members the score is the median of, or 1 for a single fit.
 held_out_decision_function_ : array
-    ``decision_function`` for each row passed to ``fit``, from fits that did
-    not see it; NaN for a row of weight 0, or that was never held out.
-    ElkanNoto, boosted LBE and DRSB with a classifier always have it. Other
-    fits have it only if they were found to memorise their rows.""",
+    Only if members or folds were fitted: each training row's score from one
+    that did not see it. It is NaN for a row of weight 0, or that a splitter
+    never held out.""",
 }
 
 

@@ -1,42 +1,54 @@
 """LBE and SAR-EM: learn the classifier and the labelling bias together."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from scipy.special import expit
-from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 
 from pulib.core.risks import WeightedRisk
-from pulib.core.types import Array, Attributes, Column, Mask, Rng, Seed, Table
+from pulib.core.types import Array, Column, Matrix, Rng, Seed, Table
 from pulib.doubts import collect_doubts, doubt, unconverged
+from pulib.estimators import members
 from pulib.estimators.base import PUClassifier, predict_proba
-from pulib.estimators.boosted import fit_boosted
 from pulib.estimators.docstrings import documented
-from pulib.estimators.propensity_em import Product
-from pulib.estimators.score_models.base import Fit, Plan, filled
-from pulib.estimators.score_models.cross_fitting import guarded
-from pulib.estimators.score_models.factors import FactorFit, Part
-from pulib.estimators.table_reader import Coding
+from pulib.estimators.factor_models.factors import LinearFactor, make_factor
+from pulib.estimators.factor_models.fitting import (
+    FittedEM,
+    MultiStartEM,
+    count_columns,
+    default_reg,
+    em_on_other_rows,
+)
+from pulib.estimators.factor_models.prior import adjust_to_prior, check_factors
+from pulib.estimators.score_models.base import (
+    Composed,
+    Rescaled,
+    ScoreFunction,
+)
 from pulib.inputs.arguments import check_choice, check_prior
 from pulib.inputs.labels import check_aligned, check_labels, check_weights
-from pulib.inputs.reading import Reader
-from pulib.inputs.splitting import DEFAULT_FOLDS
+from pulib.inputs.reading import Reader, reader_for
 from pulib.inputs.training_rows import Rows
-from pulib.solvers.em import Run, e_step, log_joint, log_likelihood
+from pulib.solvers.em import e_step, log_joint, log_likelihood
 from pulib.solvers.newton import minimise
 
 __all__ = ["propensity_weighted_risk"]
 
-MODELS = ("linear", "mlp")
+FACTOR_MODELS = ("linear", "mlp")
 
 
 def propensity_weighted_risk(
     s: Array, eta: Array, w: Array | None = None
 ) -> WeightedRisk:
-    """Let each labelled row stand for 1 / eta positives."""
+    """Return the logistic risk in which a labelled row is 1 / eta positives.
+
+    It is unbiased for the risk on the true classes, if `eta` has the true
+    propensities. `w` has the rows' weights, which are 1/n by default.
+    """
     w = np.full(len(s), 1 / len(s)) if w is None else w
     positives = np.divide(s, eta, out=np.zeros(len(s)), where=s > 0)
     return WeightedRisk(w * positives, w * (1 - positives))
@@ -50,8 +62,8 @@ class PropensityLearner(PUClassifier):
     reg: float | str = "auto"
     swap: bool | None = None
     n_starts: int = 3
-    n_members: int | str = "auto"
     max_iter: int = 2000
+    n_members: int | str = "auto"
     scale: bool = True
     random_state: Seed = None
 
@@ -60,7 +72,7 @@ class PropensityLearner(PUClassifier):
     def propensity(self, X: Table) -> Array:
         """Return eta(x), the chance that a positive at x is labelled."""
         X = self._read(X)
-        return expit(self._others[0].scores(X))
+        return expit(self._other_factors[0].decision_function(X))
 
     def posterior(self, X: Table, s: Column) -> Array:
         """Return P(y=1 | x, s), the chance that each row is positive.
@@ -69,30 +81,110 @@ class PropensityLearner(PUClassifier):
         """
         return e_step(*self._joint(X, s))
 
-    def _score(self, X: Table, s: Column, sample_weight: Column) -> float:
+    def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
         check_aligned(X=X, sample_weight=sample_weight)
-        each = log_likelihood(*self._joint(X, s))
-        w = check_weights(sample_weight, np.ones(len(each), bool))
-        return each @ w / w.sum()
+        of_each_row = log_likelihood(*self._joint(X, s))
+        all_alike = np.ones(len(of_each_row), dtype=bool)  # s may be one class
+        weight = check_weights(sample_weight, all_alike)
+        return of_each_row @ weight / weight.sum()
 
     def _joint(self, X: Table, s: Column) -> tuple[Array, Array]:
+        """Return log P(y=1, s | x) and log P(y=0, s | x) for new rows."""
         check_aligned(X=X, s=s)
         X = self._read(X)
         labelled = check_labels(s, X.shape[0], self.classes_)[0]
-        logits = (fit.scores(X) for fit in (self._fitted, *self._others))
-        return log_joint(labelled, *logits)
+        factors = [self._score_function, *self._other_factors]
+        return log_joint(labelled, *(f.decision_function(X) for f in factors))
 
+    def _penalty(self, rows: Rows) -> float:
+        """Return `reg`. The factors share it, so it favours no reading."""
+        if np.ndim(self.reg):
+            raise ValueError("reg takes one value; try more in GridSearchCV.")
+        return default_reg(rows) if isinstance(self.reg, str) else self.reg
 
-# h alone need not predict s; `check_fit` tests h eta.
-@collect_doubts("no-signal")
-def _guarded(
-    run: Run, whole: FactorFit, plan: Plan, rows: Rows, rng: Rng
-) -> tuple[Run, Fit]:
-    """Return h, with held-out scores if need be, and the run with that h."""
-    h = guarded(whole, plan, rows, DEFAULT_FOLDS, rng)
-    thetas = [whole.parameters, *run.thetas[1:]]
-    logits = [h.scores(rows.X), *run.logits[1:]]
-    return run._replace(thetas=thetas, logits=logits), h
+    def _columns(self, argument: str, rows: Rows) -> Array | None:
+        """Return the positions of the columns that an argument names.
+
+        The result is None if the factor may use all of them.
+        """
+        given = getattr(self, argument)
+        if given is None:
+            return None
+        d = int(np.prod(rows.X.shape[1:]))
+        names = getattr(self, "feature_names_in_", ())
+        position = {name: j for j, name in enumerate(names)}
+        position |= {j: j % d for j in range(-d, d)}
+        wanted = np.array(given, dtype=object, ndmin=1).ravel()
+        # True would pass for the position 1, but a mask was surely meant.
+        unknown = [
+            c for c in wanted if isinstance(c, bool) or c not in position
+        ]
+        if unknown:
+            raise ValueError(
+                f"{argument} holds {unknown}. It takes a list of "
+                f"column indices below {d}, or a DataFrame's column names."
+            )
+        columns = np.unique(np.array([position[c] for c in wanted], dtype=int))
+        return None if len(columns) == d else columns
+
+    # The members' h alone need not predict s. `check_factors` tests h eta.
+    @collect_doubts("no-signal")
+    def _single_or_median(
+        self,
+        single: ScoreFunction,
+        fit: members.FitFunction,
+        rows: Rows,
+        n_coefficients: float,
+        rng: Rng,
+    ) -> members.FitResult:
+        """Return h as it is, or an ensemble if it has memorised its rows."""
+        return members.single_or_median(
+            single,
+            fit,
+            rows,
+            rng,
+            n_members=self.n_members,
+            n_coefficients=n_coefficients,
+        )
+
+    def _finish(
+        self,
+        fitted: FittedEM,
+        h: members.FitResult,
+        h_parameters: Any,
+        rows: Rows,
+        *,
+        prior: float | None,
+        is_flexible: bool,
+        may_stretch: bool,
+    ) -> Array | None:
+        """Bring the factors into line with any prior, check and store them.
+
+        `h` takes the place of the h in `fitted`. Return its held-out scores.
+        """
+        em, run, self.settled_by_ = fitted
+        self.history_, self.n_iter_ = np.array(run.history), len(run.history)
+        run = run._replace(logits=[h.training_scores, *run.logits[1:]])
+        run, self.stretch_, self.offset_, self.eta_offset_ = adjust_to_prior(
+            em, run, prior, self.max_iter, may_stretch=may_stretch
+        )
+        may_take_s_for_y = is_flexible and prior is None
+        check_factors(run.logits, rows, may_take_s_for_y=may_take_s_for_y)
+        self.prior_ = prior or float(rows.U @ expit(run.logits[0]))
+
+        others: Any = list(zip(em.factors, run.thetas, strict=True))[1:]
+        eta, *rho = [factor.score_function(theta) for factor, theta in others]
+        self._score_function = Rescaled(h.score, self.stretch_, self.offset_)
+        self._other_factors = [Rescaled(eta, 1.0, self.eta_offset_), *rho]
+        self.n_members_ = h.n_members
+        self.parameters_ = [h_parameters]
+        self.parameters_ += [f.parameters(theta) for f, theta in others]
+        columns = self._columns("propensity_features", rows)
+        every_column = np.arange(np.prod(rows.X.shape[1:], dtype=int))
+        self.propensity_columns_ = every_column if columns is None else columns
+        if h.held_out_scores is None:
+            return None
+        return self.stretch_ * h.held_out_scores + self.offset_
 
 
 @documented
@@ -115,13 +207,17 @@ class LBE(PropensityLearner):
     prior : float, default=None
         p(y=1), labelled rows included. It chooses the reading. Then h's
         intercept moves until h has this mean, and eta is refitted.
-    model : "linear", "mlp", "boosting" or a classifier, default="linear"
-        The model for h and for eta. But "boosting" is trees for h and a
-        logistic eta; it takes categories, dates and blanks, and needs the
-        extra ``[tables]``. A scikit-learn classifier or Pipeline
-        needs ``predict_proba`` and ``sample_weight``. Flexible models, and
+    model : "linear", "mlp", "boosting" or your own, default="linear"
+        The model for h. "boosting" takes categories, dates and blanks, and
+        needs the extra ``[tables]``. Your own is a classifier or Pipeline with
+        ``predict_proba`` and ``sample_weight``, or a score model with
+        ``fit_risk`` and ``decision_function``. Flexible models, and
         thousands of columns, can divide the product in many ways, so give
         them `prior`.
+    propensity_model : "linear", "mlp" or your own, default=None
+        The model for eta. By default it is `model`, or "linear" for boosting.
+    classifier_features : list of column names or indices, default=None
+        The only columns that h may use.
     noisy_labels : bool, default=False
         Let negatives be labelled too, with a chance rho(x).
     noise_model : {"constant", "linear", "mlp"}, default="constant"
@@ -136,6 +232,7 @@ class LBE(PropensityLearner):
         Each factor's ridge penalty, but not the trees'. "auto" is d / 16n for
         n rows of d standardised columns, and twice that with noisy labels.
     $em_settings
+    $n_members
     $scale_and_seed
 
     Attributes
@@ -143,14 +240,16 @@ class LBE(PropensityLearner):
     prior_, reg_ : float
         The mean of h over the training rows, and the penalty that was used.
     settled_by_ : str
-        What chose the reading: "agreement" (the two are alike), "features",
-        "flatness", "prior", "user" or, with the warning, "rule".
+        What chose the reading: "agreement" (the two are alike), "features"
+        (h and eta differ in their columns or models, and one reading is far
+        likelier), "flatness", "prior", "user" or, with the warning, "rule".
     history_ : array
         The penalised mean log-likelihood after each step of the run kept.
         For boosting, the held-out one after each tree.
     parameters_ : list
         For each factor: its weights, the intercept last, or its classifier.
-        Trees are a list of LightGBM's model texts, one for each fold.
+        Trees are a list of LightGBM's model texts. If ``n_members_`` is above
+        1, the entry for h is the single fit that the members started from.
     confidence_ : array
         With `noisy_labels`, P(y=1 | x, s=1) for each labelled row. It
         errs on the high side, so use it to rank labels, not to count them.
@@ -158,7 +257,7 @@ class LBE(PropensityLearner):
         What `prior` did to the logits: h's were multiplied by `stretch_`
         (1, unless a flexible h was too flat) and moved by `offset_`. Eta's
         were moved if the posteriors did not add up to the prior.
-    $held_out
+    $members
 
     Examples
     --------
@@ -172,61 +271,169 @@ class LBE(PropensityLearner):
 
     prior: float | None = None
     _: KW_ONLY
-    model: str | BaseEstimator = "linear"
+    model: Any = "linear"
+    propensity_model: Any = None
+    classifier_features: ArrayLike | None = None
     noisy_labels: bool = False
     noise_model: str = "constant"
     warm_up: int = 10
     n_hidden: int = 16
     accelerate: bool = True
 
-    def _input(self, X: Table) -> Reader:
-        if self.model == "boosting" and not sparse.issparse(X):
-            return Coding.of(X)
-        own_noise = self.noisy_labels and self.noise_model != "constant"
-        return Reader() if own_noise else super()._input(X)
+    def _fit(self, rows: Rows, rng: Rng) -> Array | None:
+        prior = self._checked_prior(rows)
+        self._check_models()
+        if self.model == "boosting":
+            return self._fit_boosted(rows, prior, rng)
+        factors = self._make_factors(
+            self.model,
+            rows,
+            self._columns("classifier_features", rows),
+            self._columns("propensity_features", rows),
+        )
+        fitted = self._multi_start_em(prior).fit(factors, rows, rng)
+        h_factor, thetas = factors[0], fitted.run.thetas
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        check_choice("noise_model", self.noise_model, ("constant", *MODELS))
+        def refit_h(member_rows: Rows) -> ScoreFunction:
+            """Take one more step of EM, on the rows of one member."""
+            em = em_on_other_rows(fitted.em, member_rows)
+            theta = em.step(thetas, em.logits(thetas))[0]
+            return h_factor.score_function(theta)
+
+        size = count_columns(rows.X) if self.model == "linear" else np.inf
+        single = h_factor.score_function(thetas[0])
+        h = self._single_or_median(single, refit_h, rows, size, rng)
+        is_flexible = size >= rows.labelled.sum()
+        return self._finish(
+            fitted,
+            h,
+            h_factor.parameters(thetas[0]),
+            rows,
+            prior=prior,
+            is_flexible=is_flexible,
+            may_stretch=is_flexible,
+        )
+
+    def _make_factors(
+        self,
+        h_model: Any,
+        rows: Rows,
+        h_columns: Any,
+        eta_columns: Any,
+    ) -> list[Any]:
+        """Choose the penalty, and return h, eta and any rho for these rows."""
+        self.reg_ = self._penalty(rows)
+        if self.noisy_labels and isinstance(self.reg, str):
+            self.reg_ *= 2  # a smoother h leaves the false labels to rho
+
+        def factor(model: Any, columns: Array | None) -> Any:
+            return make_factor(
+                model, rows.X, columns, self.reg_, self.n_hidden
+            )
+
+        eta_model = self.propensity_model
+        if eta_model is None:
+            eta_model = h_model
+        h = factor(h_model, h_columns)
+        if eta_model == h_model and np.array_equal(eta_columns, h_columns):
+            factors = [h, h]  # one object, which shows that they are symmetric
+        else:
+            factors = [h, factor(eta_model, eta_columns)]
+        if self.noisy_labels and self.noise_model == "constant":
+            factors.append(factor("linear", np.arange(0)))
+        elif self.noisy_labels:
+            factors.append(factor(self.noise_model, None))
+        return factors
+
+    def _multi_start_em(self, prior: float | None) -> MultiStartEM:
+        return MultiStartEM(
+            prior=prior,
+            swap=self.swap,
+            n_starts=self.n_starts,
+            max_iter=self.max_iter,
+            accelerate=self.accelerate,
+            warm_up=self.warm_up,
+            takes_prior=True,
+        )
+
+    def _fit_boosted(
+        self, rows: Rows, prior: float | None, rng: Rng
+    ) -> Array | None:
+        """Find eta by a linear fit, and then h by boosting."""
+        # Imported here, so that other fits need not load the tables' code.
+        from pulib.estimators.factor_models import boosting
+
+        categories = getattr(self._reader, "categories", [])
+        h_columns = self._columns("classifier_features", rows)
+        eta_columns = self._columns("propensity_features", rows)
+        encode = boosting.linear_encoding(rows, categories, self.scale)
+        encoded = rows.with_features(encode(rows.X))
+        booster = boosting.Booster(
+            rows, categories, h_columns, self.n_members, self.max_iter, rng
+        )
+        factors = self._make_factors(
+            "linear",
+            encoded,
+            boosting.encoded_columns(encode, h_columns),
+            boosting.encoded_columns(encode, eta_columns),
+        )
+        fitted, h, texts = boosting.fit_boosted(
+            self._multi_start_em(prior), factors, encoded, booster, rng
+        )
+        held_out = self._finish(
+            fitted,
+            h,
+            texts,
+            rows,
+            prior=prior,
+            is_flexible=True,
+            may_stretch=False,
+        )
+        self._other_factors = [
+            Composed(encode, factor) for factor in self._other_factors
+        ]
+        return held_out
+
+    def _checked_prior(self, rows: Rows) -> float | None:
+        if self.prior is None:
+            return None
+        # With false labels, there can be more labels than positives.
+        return check_prior(self.prior, 0 if self.noisy_labels else rows.share)
+
+    def _check_models(self) -> None:
+        """Refuse an unknown name. Other objects are checked when cloned."""
         if isinstance(self.model, str):
-            check_choice("model", self.model, (*MODELS, "boosting"))
-        prior = self.prior
-        if prior is not None:  # false labels can outnumber the positives
-            prior = check_prior(prior, 0 if self.noisy_labels else rows.share)
-        product = filled(Product, self)
-        if self.model == "boosting":
-            levels = getattr(self._reader, "categories", [])
-            return fit_boosted(product, rows, levels, prior, self.scale, rng)
-        remedies = [] if prior else ["prior"]
-        em, run, found = product.fit(rows, prior, remedies, rng)
+            check_choice("model", self.model, (*FACTOR_MODELS, "boosting"))
+        if isinstance(self.propensity_model, str):
+            name = self.propensity_model
+            check_choice("propensity_model", name, FACTOR_MODELS)
+        choices = ("constant", *FACTOR_MODELS)
+        check_choice("noise_model", self.noise_model, choices)
 
-        def h_from(some: Rows) -> Fit:
-            em = product.em(some)
-            thetas = em.step(run.thetas, em.logits(run.thetas))
-            return product.parts[0].freeze(thetas[0])
+    def _make_reader(self, X: Table) -> Reader:
+        if self.model == "boosting" and not sparse.issparse(X):
+            from pulib.estimators.table_reader import Coding as TableReader
 
-        size = product.d if self.model == "linear" else np.inf
-        size = 0 if self.n_members == 1 else size
-        whole = product.parts[0].freeze(run.thetas[0])
-        kept, h = _guarded(run, whole, Plan(h_from, size), rows, rng)
-        return found | product.finish(em, kept, h, rows, prior)
+            return TableReader.of(X)
+        models = [self.model]
+        if self.propensity_model is not None:
+            models.append(self.propensity_model)
+        if self.noisy_labels and self.noise_model != "constant":
+            models.append(self.noise_model)
+        return reader_for(*models, scale=self.scale)
 
-    def _rank(self, rows: Rows, rng: Rng, width: int = 0) -> list[Fit]:
-        product, prior = filled(Product, self), self.prior
-        if self.model == "boosting":
-            fit = fit_boosted(product, rows, [], prior, self.scale, rng, width)
-            return [fit["_fitted"], fit["_others"][0]]
-        run = product.fit(rows, prior, [], rng)[1]
-        return [*map(Part.freeze, product.parts, run.thetas)]
+    def _read_and_fit(
+        self, X: Table, s: Column, sample_weight: Column, groups: Column
+    ) -> None:
+        super()._read_and_fit(X, s, sample_weight, groups)
+        if self.noisy_labels:  # in the user's order, which `_fit` does not see
+            s = np.asarray(s).ravel()
+            self.confidence_ = self.posterior(X, s)[s == self.classes_[1]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = self.model == "boosting"
         return tags
-
-    def _after(self, X: Table, labelled: Mask) -> None:
-        if self.noisy_labels:  # in the user's order, which the rows have lost
-            s = self.classes_[labelled.astype(int)]
-            self.confidence_ = self.posterior(X, s)[labelled]
 
 
 @documented
@@ -249,6 +456,7 @@ class SAREM(PropensityLearner):
         Each factor's ridge penalty. "auto" is d / 16n for n rows of d
         standardised columns.
     $em_settings
+    $n_members
     $scale_and_seed
 
     Attributes
@@ -262,7 +470,7 @@ class SAREM(PropensityLearner):
         The penalised mean log-likelihood after each step of the run kept.
     parameters_ : list
         The weights of h and of eta, each with its intercept last.
-    $held_out
+    $members
 
     Examples
     --------
@@ -278,28 +486,66 @@ class SAREM(PropensityLearner):
 
     floor: float = 0.1
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        product = filled(Product, self)
-        em, run, found = product.fit(rows, None, [], rng)
-        part, eta = product.parts[0], product.parts[1].freeze(run.thetas[1])
-        least = self.floor * rows.share / (rows.U @ expit(run.logits[0]))
+    def _fit(self, rows: Rows, rng: Rng) -> Array | None:
+        self.reg_ = self._penalty(rows)
+        eta_columns = self._columns("propensity_features", rows)
+        h_factor = eta_factor = LinearFactor(rows.X, self.reg_)
+        if eta_columns is not None:
+            eta_factor = LinearFactor(rows.X, self.reg_, eta_columns)
+        fitted = MultiStartEM(
+            prior=None,
+            swap=self.swap,
+            n_starts=self.n_starts,
+            max_iter=self.max_iter,
+            accelerate=True,
+            warm_up=0,
+            takes_prior=False,
+        ).fit([h_factor, eta_factor], rows, rng)
+        h_theta, eta_theta = fitted.run.thetas
+        eta = eta_factor.score_function(eta_theta)
+        implied_prior = rows.U @ expit(fitted.run.logits[0])
+        least_eta = self.floor * rows.share / implied_prior
 
-        def h_from(some: Rows) -> FactorFit:
-            chance = np.maximum(expit(eta.scores(some.X)), least)
-            risk = propensity_weighted_risk(some.labelled, chance, some.U)
-            if not risk.positive.sum() < 1:  # the risk then has no minimum
-                doubt(
-                    "no-refit",
-                    "The propensities imply more positives than rows, so "
-                    "EM's classifier was not refitted. Raise floor or reg.",
-                )
-                return part.freeze(run.thetas[0])
-            Phi = part.factor(some.X).X
-            refit = minimise(Phi, risk, part.reg, run.thetas[0])
-            if not refit.converged:
-                unconverged("The refit", "Raise floor or reg.")
-            return part.freeze(refit.b)
+        def weighted_theta(some_rows: Rows) -> Array:
+            """Minimise the propensity-weighted risk, starting from EM's h."""
+            logits = eta.decision_function(some_rows.X)
+            risk = propensity_weighted_risk(
+                some_rows.labelled,
+                expit(logits).clip(min=least_eta),
+                some_rows.U,
+            )
+            Phi = replace(h_factor, X=some_rows.X).Phi
+            return _minimise_weighted_risk(Phi, risk, self.reg_, h_theta)
 
-        plan = Plan(h_from, product.d)
-        kept, h = _guarded(run, h_from(rows), plan, rows, rng)
-        return found | product.finish(em, kept, h, rows, None)
+        def refit_h(member_rows: Rows) -> ScoreFunction:
+            return h_factor.score_function(weighted_theta(member_rows))
+
+        theta, size = weighted_theta(rows), count_columns(rows.X)
+        single = h_factor.score_function(theta)
+        h = self._single_or_median(single, refit_h, rows, size, rng)
+        return self._finish(
+            fitted,
+            h,
+            h_factor.parameters(theta),
+            rows,
+            prior=None,
+            is_flexible=size >= rows.labelled.sum(),
+            may_stretch=False,
+        )
+
+
+def _minimise_weighted_risk(
+    Phi: Matrix, risk: WeightedRisk, reg: float, start: Array
+) -> Array:
+    """Return the minimiser, or `start` with a doubt if there is none."""
+    if not risk.positive.sum() < 1:
+        doubt(
+            "no-refit",
+            "The propensities imply more positives than rows, so "
+            "EM's classifier was not refitted. Raise floor or reg.",
+        )
+        return start
+    solution = minimise(Phi, risk, reg, start)
+    if not solution.converged:
+        unconverged("The refit", "Raise floor or reg.")
+    return solution.b

@@ -1,29 +1,39 @@
-"""PUSB and DRSB: a score that only ranks, cut where the prior says."""
+"""PUSB and DRSB: a score that only ranks, and a threshold from the prior."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import NoReturn
-
-import numpy as np
-from sklearn.base import BaseEstimator
+from typing import Any, NoReturn
 
 from pulib.core import risks
-from pulib.core.types import Array, Attributes, Rng
-from pulib.estimators.base import RiskMinimiser, minimised, unseen_scores
+from pulib.core.types import Array, Rng
+from pulib.estimators import members
 from pulib.estimators.docstrings import documented
-from pulib.estimators.score_models.base import Fit, Goal, named
-from pulib.estimators.score_models.cross_fitting import CrossFitted, cross_fit
-from pulib.estimators.score_models.memory import Memory
-from pulib.estimators.score_models.wrapped import ClassifierFit
-from pulib.estimators.threshold_checks import cut_at_prior
+from pulib.estimators.risk_minimiser import (
+    RiskMinimiser,
+    minimise_risk,
+    store_fit,
+)
+from pulib.estimators.score_models.base import Criterion, RiskFactory
+from pulib.estimators.score_models.external import ExternalModel
+from pulib.estimators.threshold_checks import threshold_at_prior
 from pulib.inputs.arguments import check_choice, check_prior
-from pulib.inputs.classifiers import fit_weighted, fresh_copy
+from pulib.inputs.classifiers import is_score_model
 from pulib.inputs.training_rows import Rows
 
-CRITERIA = {"auc": lambda g, rows: rows.auc(g), "risk": None}
+
+def _held_out_auc(g: Array, rows: Rows) -> float:
+    return rows.auc(g)
 
 
-class Ranking(RiskMinimiser):
+# The values of `scoring`. With None, a score model goes by the held-out risk.
+CRITERIA: dict[str, Criterion | None] = {"auc": _held_out_auc, "risk": None}
+RISKS = {"unbiased": risks.PURisk, "non-negative": risks.NonNegativeRisk}
+
+
+class RankingClassifier(RiskMinimiser):
+    """Base class of the methods whose score is no probability."""
+
     @property
     def predict_proba(self) -> NoReturn:
         """Not available, since the score only ranks rows."""
@@ -34,14 +44,9 @@ class Ranking(RiskMinimiser):
         )
 
 
-def _cut(prior: float, found: Attributes, g: Array, rows: Rows) -> Attributes:
-    threshold = cut_at_prior(g, rows, prior)
-    return found | {"prior_": prior, "threshold_": threshold}
-
-
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
-class PUSB(Ranking):
+class PUSB(RankingClassifier):
     """PU learning with a selection bias (Kato et al., 2019).
 
     Minimises the logistic PU risk, then calls positive the share `prior`
@@ -58,14 +63,20 @@ class PUSB(Ranking):
     Parameters
     ----------
     $prior_and_sampling
-    model : {"kernel", "linear", "mlp"}, default="kernel"
-        A Gaussian kernel model, a linear one, or a network (nnPUSB).
-    risk : {"auto", "unbiased", "non-negative"}, default="auto"
-        "auto" is non-negative for the network, otherwise unbiased.
+    model : {"kernel", "linear", "mlp"} or a score model, default="kernel"
+        A Gaussian kernel model, a linear one, or a network (nnPUSB). A score
+        model of your own has the methods ``fit_risk(X, risk)`` and
+        ``decision_function(X)``.
+    risk : {"auto", "unbiased", "non-negative"} or a function, default="auto"
+        "auto" is non-negative for the network, otherwise unbiased. A function
+        or a class, such as :class:`~pulib.core.risks.PURisk`, must return a
+        risk when it is called with the weights P and U. If it has an argument
+        named `prior`, it gets the prior too.
     scoring : {"auc", "risk"}, default="auc"
         The held-out criterion: the AUC, or the risk without its penalty.
     $model_settings
     $cv
+    $n_members
     $scale_and_seed
 
     Attributes
@@ -74,7 +85,7 @@ class PUSB(Ranking):
         The score that a share `prior` of the training population
         exceeds. The raw score g is ``decision_function + threshold_``.
     $model_attributes
-    $held_out
+    $members
 
     Examples
     --------
@@ -86,23 +97,56 @@ class PUSB(Ranking):
     True
     """
 
-    risk: str = "auto"
+    risk: str | Callable[..., Any] = "auto"
     scoring: str = "auc"
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        check_choice("risk", self.risk, ("auto", "unbiased", "non-negative"))
+    def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         check_choice("scoring", self.scoring, CRITERIA)
-        prior = check_prior(self.prior, rows.share)
-        by_default = self.risk == "auto" and self.model == "mlp"
-        clipped = by_default or self.risk == "non-negative"
-        risk = risks.NonNegativeRisk if clipped else risks.PURisk
-        goal = Goal(lambda r: risk(r.P, r.U, prior), CRITERIA[self.scoring])
-        return _cut(prior, *minimised(self, goal, rows, rng))
+        self.prior_ = check_prior(self.prior, rows.share)
+        make_risk = _risk_factory(self._risk_class(), self.prior_)
+        model = self._score_model(make_risk, CRITERIA[self.scoring])
+        result = minimise_risk(self, model, rows, rng)
+        g = result.training_scores
+        self.threshold_ = threshold_at_prior(g, rows, self.prior_)
+        return result.held_out_scores
+
+    def _risk_class(self) -> Callable[..., Any]:
+        """Return the class or function that `risk` stands for."""
+        if callable(self.risk):
+            return self.risk
+        if hasattr(self.risk, "value"):
+            raise ValueError(
+                "risk must be a class or function that builds a risk, since "
+                "each fold needs one for its own rows. Pass "
+                f"risk={type(self.risk).__name__}, without calling it."
+            )
+        check_choice("risk", self.risk, ("auto", *RISKS))
+        if self.risk == "auto":
+            return RISKS["non-negative" if self.model == "mlp" else "unbiased"]
+        return RISKS[self.risk]
+
+
+def _risk_factory(build: Callable[..., Any], prior: float) -> RiskFactory:
+    """Return a function that calls ``build(P, U)`` for any rows' weights."""
+    signature = inspect.signature(build)
+    keywords = {"prior": prior} if "prior" in signature.parameters else {}
+    try:
+        signature.bind("P", "U", **keywords)
+    except TypeError as error:
+        raise ValueError(
+            "risk must take the arguments (P, U) or (P, U, prior), but "
+            f"it takes {tuple(signature.parameters)}."
+        ) from error
+
+    def make_risk(rows: Rows) -> Any:
+        return build(rows.P, rows.U, **keywords)
+
+    return make_risk
 
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
-class DRSB(Ranking):
+class DRSB(RankingClassifier):
     """Density ratio, selection bias: rank by r(x) = p(x | s=1) / p(x).
 
     It has the order assumption, the threshold and the ``score`` of
@@ -116,9 +160,10 @@ class DRSB(Ranking):
     Parameters
     ----------
     $prior_and_sampling
-    model : {"kernel", "linear", "mlp"} or a classifier, default="kernel"
-        A scikit-learn classifier or Pipeline is cloned and fitted to each
-        fold of `cv`, and the clones' log-odds are averaged.
+    model : a name, a score model or a classifier, default="kernel"
+        As for :class:`PUSB`, or any classifier or Pipeline that follows
+        scikit-learn's protocol. The score is then the median log-odds of five
+        clones, unless `n_members` says otherwise.
     loss : {"logistic", "squared"}, default="logistic"
         Whether a built-in model's score g estimates log r, or r.
     scoring : {"risk", "auc"}, default="risk"
@@ -128,16 +173,15 @@ class DRSB(Ranking):
         the best. Tables too large to search whole use the best alone.
     $model_settings
     $cv
+    $n_members
     $scale_and_seed
 
     Attributes
     ----------
     threshold_ : float
         The score that a share `prior` of the training population exceeds.
-    estimators_ : list
-        A classifier's fitted clones.
     $model_attributes
-    $held_out
+    $members
 
     Examples
     --------
@@ -153,34 +197,56 @@ class DRSB(Ranking):
     scoring: str = "risk"
     average: bool = True
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        check_choice("loss", self.loss, ("logistic", "squared"))
+    def _fit(self, rows: Rows, rng: Rng) -> Array | None:
+        check_choice("loss", self.loss, RATIO_RISKS)
         check_choice("scoring", self.scoring, CRITERIA)
-        prior = check_prior(self.prior, rows.share)
-        if isinstance(self.model, str):
-            goal = Goal(self._risk, CRITERIA[self.scoring], self.average)
-            return _cut(prior, *minimised(self, goal, rows, rng))
-        fit_to = partial(_discriminate, fresh_copy(self.model, rng))
-        fits, g, scored = cross_fit(fit_to, rows, self.cv, rng, self.n_jobs)
-        mean = ClassifierFit([fit.shown()["estimators_"][0] for fit in fits])
-        fit = CrossFitted(mean, Memory.of(scored, g))
-        found = {"model_": "classifier", "cv_results_": None, "n_iter_": 1}
-        found = _cut(prior, found, *unseen_scores(fit, scored))
-        return found | {"_fitted": fit}
+        self.prior_ = check_prior(self.prior, rows.share)
+        if isinstance(self.model, str) or is_score_model(self.model):
+            model = self._score_model(
+                RATIO_RISKS[self.loss],
+                CRITERIA[self.scoring],
+                average=self.average,
+            )
+            result = minimise_risk(self, model, rows, rng)
+        else:
+            result = self._fit_classifier(rows, rng)
+        g = result.training_scores
+        self.threshold_ = threshold_at_prior(g, rows, self.prior_)
+        return result.held_out_scores
 
-    def _rank(self, rows: Rows, rng: Rng) -> list[Fit]:
-        plan = named(self.model, self).plan(rows, Goal(self._risk), rng)
-        return [plan.fit or plan.fit_to(rows)]
+    def _fit_classifier(self, rows: Rows, rng: Rng) -> members.FitResult:
+        """Train the user's classifier to tell P from U.
 
-    def _risk(self, rows: Rows) -> risks.Risk:
-        if self.loss == "squared":
-            return risks.SquaredRatioRisk(rows.P, rows.U)
-        return risks.WeightedRisk(positive=rows.P / 2, negative=rows.U / 2)
+        Most classifiers memorise their rows, so this goes straight to the
+        members, and saves the single fit that would show whether it does.
+        """
+        model = ExternalModel(make_risk=_logistic_ratio_risk, model=self.model)
+        tuned = model.tune(rows, rng)
+        n_members = self.n_members
+        if isinstance(n_members, str):
+            n_members = members.affordable_members(rows)
+        if n_members == 1:
+            rows.require(1, "A fit", count_groups=False)
+            score = model.fit(rows)
+            result = members.FitResult(score, score.decision_function(rows.X))
+        else:
+            result = members.fit_members(
+                model.fit, rows, n_members, rng, self.n_jobs
+            )
+        store_fit(self, result, tuned)
+        return result
 
 
-def _discriminate(classifier: BaseEstimator, rows: Rows) -> ClassifierFit:
-    """Fit P against U, with equal weight on each."""
-    weights = np.array([rows.U, rows.P])
-    is_P, index = np.nonzero(weights)
-    w = weights[is_P, index] * len(index) / 2
-    return ClassifierFit([fit_weighted(classifier, rows.X, index, is_P, w)])
+def _logistic_ratio_risk(rows: Rows) -> risks.WeightedRisk:
+    """Return the logistic risk of P against U, whose minimiser is log r."""
+    return risks.WeightedRisk(positive=rows.P / 2, negative=rows.U / 2)
+
+
+def _squared_ratio_risk(rows: Rows) -> risks.SquaredRatioRisk:
+    return risks.SquaredRatioRisk(rows.P, rows.U)
+
+
+RATIO_RISKS: dict[str, RiskFactory] = {
+    "logistic": _logistic_ratio_risk,
+    "squared": _squared_ratio_risk,
+}

@@ -1,4 +1,9 @@
-"""Which factor is the classifier? The product h eta cannot say."""
+"""Which factor is the classifier? The product h eta cannot say.
+
+If h and eta change places, the likelihood stays the same. Mixture models have
+the same problem, under the name *label switching*. We call the two ways to
+name the factors *readings*, and choose between them by the factors' shapes.
+"""
 
 import numpy as np
 
@@ -6,9 +11,10 @@ from pulib.core.types import Array
 
 __all__ = ["breadth", "choose_reading", "is_flat"]
 
-# The most variance in a flat factor: for its squared mean, and for a step's.
+# The most variance that a flat factor with the mean m may have, as a share of
+# m^2, and of m (1 - m), which is the variance of a step from 0 to 1.
 FLAT_FOR_MEAN, FLAT_FOR_STEP = 0.08, 0.15
-CLEAR = 0.1  # a gap between two readings that is more than noise
+CLEAR_GAP = 0.1  # a gap between two readings that is more than noise
 
 
 def breadth(f: Array, w: Array) -> float:
@@ -22,7 +28,7 @@ def breadth(f: Array, w: Array) -> float:
 
 
 def is_flat(f: Array, w: Array) -> bool:
-    """Tell whether f varies little, beside its mean and a step."""
+    """Tell whether f is nearly constant, with the rows' weights `w`."""
     mean = w @ f
     variance = w @ (f - mean) ** 2
     most = min(FLAT_FOR_MEAN * mean, FLAT_FOR_STEP * (1 - mean))
@@ -32,10 +38,16 @@ def is_flat(f: Array, w: Array) -> bool:
 def choose_reading(
     readings: list[Array], w: Array, prior: float | None
 ) -> tuple[int, str]:
-    """Return which of two candidates is h, and on what grounds."""
+    """Return which of two candidates is h, and on what grounds.
+
+    `readings` has each candidate's value on every row, and `w` the rows'
+    weights. A flat candidate is never h. Otherwise h is the one whose mean and
+    breadth are nearer to `prior`, or without a prior the one of smaller
+    breadth. The grounds are "flatness", "prior" or, for a guess, "rule".
+    """
     first, second = readings
     if is_flat(first, w) != is_flat(second, w):
-        return int(is_flat(first, w)), "flatness"
+        return (1 if is_flat(first, w) else 0), "flatness"
     if prior is None:
         cost = [breadth(h, w) for h in readings]
     else:
@@ -44,6 +56,6 @@ def choose_reading(
             for h in readings
         ]
     best = int(np.argmin(cost))
-    if prior is not None and abs(cost[0] - cost[1]) >= CLEAR:
+    if prior is not None and abs(cost[0] - cost[1]) >= CLEAR_GAP:
         return best, "prior"
     return best, "rule"

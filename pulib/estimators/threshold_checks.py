@@ -1,4 +1,4 @@
-"""Compare what a fit calls positive with the prior."""
+"""Compare the share of rows that a fit calls positive with the prior."""
 
 import numpy as np
 
@@ -7,19 +7,23 @@ from pulib.core.types import Array, Mask
 from pulib.doubts import doubt
 from pulib.inputs.training_rows import Labels
 
-# Overlap makes a good classifier call the rarer class less often than it
-# occurs, and never much more often.
+# Where the classes overlap, a good classifier predicts the rarer class less
+# often than it occurs, and never much more often. These limits are multiples
+# of that class's share.
 TOO_MANY, TOO_FEW = 1.5, 0.25
 STANDARD_ERRORS = 3
 
 
-def cut_at_prior(g: Array, rows: Labels, prior: float) -> float:
-    """Return the score that a share `prior` of the population exceeds."""
-    population = rows.U > 0
-    threshold = prior_threshold(g[population], prior, rows.U[population])
+def threshold_at_prior(g: Array, rows: Labels, prior: float) -> float:
+    """Return the score that a share `prior` of the population exceeds.
+
+    Tied scores can make that share impossible, which is doubted.
+    """
+    threshold = _population_threshold(g, rows, prior)
     called = rows.U @ (g > threshold)
-    allowed = min(0.1, prior / 3, (1 - prior) / 3)
-    if abs(called - prior) > max(allowed, np.median(rows.U[population])):
+    one_row = np.median(rows.U[rows.U > 0])
+    tolerance = max(one_row, min(0.1, prior / 3, (1 - prior) / 3))
+    if abs(called - prior) > tolerance:
         doubt(
             "tied-scores",
             f"So many rows share one score that {called:.1%} are called "
@@ -29,17 +33,26 @@ def cut_at_prior(g: Array, rows: Labels, prior: float) -> float:
     return threshold
 
 
-def check_called(
+def _population_threshold(g: Array, rows: Labels, prior: float) -> float:
+    population = rows.U > 0
+    return prior_threshold(g[population], prior, rows.U[population])
+
+
+def check_called_share(
     positive: Mask, rows: Labels, prior: float, too_few: float = TOO_FEW
 ) -> None:
-    """Doubt a cut at 0 that calls a share far from the prior."""
-    called = rows.U @ positive
+    """Doubt predictions whose share of positives is far from the prior."""
     remedy = "Check prior, or try another reg or model."
-    rare, found = (prior, called) if prior < 0.5 else (1 - prior, 1 - called)
-    noise = 2 * np.sqrt(rare * rows.U @ rows.U)
     if positive.all() or not positive.any():
         doubt("one-class", f"This fit puts every row in one class. {remedy}")
-    elif abs(found - rare) > noise and not too_few < found / rare < TOO_MANY:
+        return
+    called = rows.U @ positive
+    # Compare the shares of whichever class is the rarer.
+    expected = min(prior, 1 - prior)
+    predicted = called if prior < 0.5 else 1 - called
+    noise = 2 * np.sqrt(expected * rows.U @ rows.U)
+    is_plausible = too_few < predicted / expected < TOO_MANY
+    if abs(predicted - expected) > noise and not is_plausible:
         doubt(
             "called-share",
             f"This fit calls {called:.1%} of the rows positive, though the "
@@ -48,29 +61,43 @@ def check_called(
         )
 
 
-def check_cut(g: Array, rows: Labels, prior: float) -> None:
-    """Under SCAR, also doubt a cut at 0 that the prior's cut clearly beats."""
-    check_called(g > 0, rows, prior)
-    if (g > 0).all() or (g <= 0).all():  # one class: that was said
+def check_zero_threshold(g: Array, rows: Labels, prior: float) -> None:
+    """Doubt the rule g > 0, for a method that assumes SCAR.
+
+    Under SCAR the labels estimate any rule's error rate. So we can also see
+    whether the threshold from the prior would clearly do better.
+    """
+    by_zero = g > 0
+    check_called_share(by_zero, rows, prior)
+    if by_zero.all() or not by_zero.any():  # that has just been doubted
         return
-    top = g > prior_threshold(g[rows.U > 0], prior, rows.U[rows.U > 0])
-    gains = (rows.U - 2 * prior * rows.P) * (1.0 * (g > 0) - top)
-    noise = 2 * np.linalg.norm(np.bincount(rows.group, gains))
-    if gains.sum() > max(noise, TOO_FEW * min(prior, 1 - prior)):
+    by_prior = g > _population_threshold(g, rows, prior)
+    # What calling each row positive adds to the estimated error rate.
+    cost = rows.U - 2 * prior * rows.P
+    extra_errors = cost * (by_zero.astype(float) - by_prior)
+    noise = 2 * np.linalg.norm(np.bincount(rows.group, extra_errors))
+    if extra_errors.sum() > max(noise, TOO_FEW * min(prior, 1 - prior)):
         doubt(
             "called-share",
-            f"This fit calls {rows.U @ (g > 0):.1%} of the rows positive, "
+            f"This fit calls {rows.U @ by_zero:.1%} of the rows positive, "
             f"though the prior is {prior:.1%}, and its labels favour a cut "
             "at that share. Try PUSB or DRSB, which cut there.",
         )
 
 
 def check_region(inside: Mask, rows: Labels, prior: float) -> None:
-    """Doubt a prior that puts more positives in a region than it has rows."""
-    P, U = rows.P @ inside, rows.U @ inside
-    influence = prior * rows.P * (inside - P) - rows.U * (inside - U)
-    noise = np.linalg.norm(influence) + prior * rows.P.max()
-    if prior * P - U > STANDARD_ERRORS * noise:
+    """Doubt a prior that puts more positives in a region than it has rows.
+
+    Under SCAR, the positives inside are ``prior * P(inside)`` of all rows.
+    That cannot exceed ``U(inside)``, except by chance.
+    """
+    P_inside, U_inside = rows.P @ inside, rows.U @ inside
+    excess = prior * P_inside - U_inside
+    # Each row's part in the sampling error of that excess.
+    influence = prior * rows.P * (inside - P_inside)
+    influence -= rows.U * (inside - U_inside)
+    one_label = prior * rows.P.max()
+    if excess > STANDARD_ERRORS * (np.linalg.norm(influence) + one_label):
         doubt(
             "prior-contradicted",
             f"These rows contradict prior={prior:.4g}: the top-ranked ones "

@@ -1,79 +1,114 @@
-"""Methods for labels without bias: each cuts its score at 0."""
+"""Methods that assume fair labels (SCAR), and so need no threshold but 0."""
 
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator
 from sklearn.utils.metaestimators import available_if
 
 from pulib.core import risks
 from pulib.core.criteria import pu_error, pu_mistakes
-from pulib.core.losses import LOGISTIC, SIGMOID
-from pulib.core.types import Array, Attributes, Column, Grid, Rng, Seed, Table
+from pulib.core.losses import LOGISTIC, SIGMOID, Loss
+from pulib.core.types import Array, Column, Grid, Rng, Seed, Table
 from pulib.doubts import collect_doubts
-from pulib.estimators import threshold_checks
-from pulib.estimators.base import (
-    PUClassifier,
-    RiskMinimiser,
-    minimised,
-    predict_proba,
-)
+from pulib.estimators import members, threshold_checks
+from pulib.estimators.base import PUClassifier, predict_proba
 from pulib.estimators.docstrings import documented
-from pulib.estimators.score_models.base import Goal, Rescaled, two_columns
-from pulib.estimators.score_models.cross_fitting import CrossFitted, cross_fit
-from pulib.estimators.score_models.labels import calibration, label_model
-from pulib.estimators.score_models.memory import Memory
+from pulib.estimators.naive import naive_model, platt_scaling
+from pulib.estimators.risk_minimiser import RiskMinimiser, minimise_risk
+from pulib.estimators.score_models.base import (
+    Rescaled,
+    ScoreModel,
+    two_columns,
+)
+from pulib.estimators.score_models.external import ExternalScore
+from pulib.estimators.score_models.linear import LinearModel
 from pulib.inputs.arguments import check_choice, check_prior
-from pulib.inputs.splitting import CV, DEFAULT_FOLDS
+from pulib.inputs.splitting import CV, DEFAULT_FOLDS, splits
 from pulib.inputs.training_rows import Rows
 
 LOSSES = {"logistic": LOGISTIC, "sigmoid": SIGMOID}
 
 
-class CutAtZero(PUClassifier):
-    """Minimises ``_risk``, and chooses among candidates by ``_error``."""
+class ZeroThresholdClassifier(PUClassifier):
+    """Base class of UPU, NNPU and LDCE, which call g > 0 positive."""
 
-    loss = "logistic"
-    _error = staticmethod(pu_error)
+    def _make_model(self) -> ScoreModel:
+        """Return the score model, set up for this method's risk."""
+        raise NotImplementedError
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        prior = check_prior(self.prior, rows.share)
-        check_choice("loss", self.loss, LOSSES)
-        goal = Goal(
-            lambda r: self._risk(r, prior),
-            lambda g, r: -self._error(g, r.P, r.U, prior),
-        )
-        if self.loss == "sigmoid":  # from most starts, it sinks into one class
-            goal = goal._replace(start=lambda r: risks.PURisk(r.P, r.U, prior))
-        found, g, scored = minimised(self, goal, rows, rng)
-        threshold_checks.check_cut(g, scored, prior)
-        return found | {"prior_": prior, "threshold_": 0.0}
+    def _fit(self, rows: Rows, rng: Rng) -> Array | None:
+        self.prior_ = check_prior(self.prior, rows.share)
+        result = minimise_risk(self, self._make_model(), rows, rng)
+        self.threshold_ = 0.0
+        g = result.training_scores
+        threshold_checks.check_zero_threshold(g, rows, self.prior_)
+        return result.held_out_scores
+
+    def _minus_error(self, g: Array, rows: Rows) -> float:
+        """The criterion for held-out scores: minus the estimated error."""
+        return -pu_error(g, rows.P, rows.U, self.prior_)
 
     @collect_doubts()
-    def _score(self, X: Table, s: Column, sample_weight: Column) -> float:
-        g, rows = self._scored(X, s, sample_weight)
-        for cut in 0, *np.percentile(g[rows.labelled], [10, 25, 50]):
-            threshold_checks.check_region(g > cut, rows, self.prior_)
+    def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
+        g, rows = self._scores_and_labels(X, s, sample_weight)
+        # Too high a prior would flatter the result, so look for signs of one.
+        for threshold in 0, *np.percentile(g[rows.labelled], [10, 25, 50]):
+            threshold_checks.check_region(g > threshold, rows, self.prior_)
         error = pu_error(g, rows.P, rows.U, self.prior_)
         return np.clip(1 - error, 0, 1)  # noise can push it out
 
 
-def _has_probabilities(self: CutAtZero) -> bool:
-    if self.loss != "logistic":
+def _has_probabilities(estimator: "AnyLossClassifier") -> bool:
+    if estimator.loss not in ("logistic", LOGISTIC):
         raise AttributeError('Only loss="logistic" estimates p(y=1 | x).')
     return True
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
+class AnyLossClassifier(ZeroThresholdClassifier, RiskMinimiser):
+    """Base class of UPU and NNPU, whose risks take any loss."""
+
+    loss: str | Loss = "logistic"
+
+    predict_proba = available_if(_has_probabilities)(predict_proba)
+
+    def _risk(self, rows: Rows) -> Any:
+        """Return this method's risk on some rows."""
+        raise NotImplementedError
+
+    def _loss(self) -> Loss:
+        """Return the `Loss` that the argument `loss` stands for."""
+        if isinstance(self.loss, Loss):
+            return self.loss
+        check_choice("loss", self.loss, LOSSES)
+        return LOSSES[self.loss]
+
+    def _make_model(self) -> ScoreModel:
+        # From most starts, a loss that is not convex leads to a fit that puts
+        # every row in one class. So any other loss starts from the logistic.
+        is_logistic = self._loss() == LOGISTIC
+        return self._score_model(
+            self._risk,
+            self._minus_error,
+            make_start_risk=None if is_logistic else self._logistic_risk,
+        )
+
+    def _logistic_risk(self, rows: Rows) -> risks.PURisk:
+        return risks.PURisk(rows.P, rows.U, self.prior_)
+
+
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
-class UPU(CutAtZero, RiskMinimiser):
+class UPU(AnyLossClassifier):
     """Unbiased PU learning (du Plessis et al., 2015). Assumes SCAR.
 
-    Minimises the PU risk and cuts the score at 0. Candidates are compared by
-    the held-out PU risk with the zero-one loss, an estimate of the error
-    rate: an AUC would be blind to the offset that this cut needs. ``score``
-    is one minus that rate. Arguments that `model` has no use for are ignored.
+    Minimises the PU risk, and calls a row positive if its score is above 0.
+    Candidates are compared by the held-out PU risk with the zero-one loss,
+    which estimates the error rate. An AUC would not notice a score that is
+    too high or too low everywhere. ``score`` is one minus that error rate.
+    Arguments that `model` has no use for are ignored.
 
     Parameters
     ----------
@@ -81,12 +116,13 @@ class UPU(CutAtZero, RiskMinimiser):
     $model_and_loss
     $model_settings
     $cv
+    $n_members
     $scale_and_seed
 
     Attributes
     ----------
     $model_attributes
-    $held_out
+    $members
 
     Examples
     --------
@@ -98,17 +134,13 @@ class UPU(CutAtZero, RiskMinimiser):
     array([0, 1])
     """
 
-    loss: str = "logistic"
-
-    predict_proba = available_if(_has_probabilities)(predict_proba)
-
-    def _risk(self, rows: Rows, prior: float) -> risks.Risk:
-        return risks.unbiased_risk(rows.P, rows.U, prior, LOSSES[self.loss])
+    def _risk(self, rows: Rows) -> risks.WeightedRisk:
+        return risks.unbiased_risk(rows.P, rows.U, self.prior_, self._loss())
 
 
 @documented
 @dataclass(repr=False, eq=False, kw_only=True)
-class NNPU(CutAtZero, RiskMinimiser):
+class NNPU(AnyLossClassifier):
     """Non-negative PU learning (Kiryo et al., 2017). Assumes SCAR.
 
     As :class:`UPU`, but the part of the risk that stands for the negatives
@@ -124,12 +156,13 @@ class NNPU(CutAtZero, RiskMinimiser):
     $model_and_loss
     $model_settings
     $cv
+    $n_members
     $scale_and_seed
 
     Attributes
     ----------
     $model_attributes
-    $held_out
+    $members
 
     Examples
     --------
@@ -141,22 +174,18 @@ class NNPU(CutAtZero, RiskMinimiser):
     array([1, 0])
     """
 
-    loss: str = "logistic"
+    def _risk(self, rows: Rows) -> risks.NonNegativeRisk:
+        return risks.NonNegativeRisk(rows.P, rows.U, self.prior_, self._loss())
 
-    predict_proba = available_if(_has_probabilities)(predict_proba)
-
-    def _risk(self, rows: Rows, prior: float) -> risks.NonNegativeRisk:
-        return risks.NonNegativeRisk(rows.P, rows.U, prior, LOSSES[self.loss])
-
-    def _error(self, g: Array, P: Array, U: Array, prior: float) -> float:
+    def _minus_error(self, g: Array, rows: Rows) -> float:
         # Fewer than no false alarms is as wrong as too many.
-        missed, false_alarms = pu_mistakes(g, P, U, prior)
-        return missed + abs(false_alarms)
+        missed, false_alarms = pu_mistakes(g, rows.P, rows.U, self.prior_)
+        return -(missed + abs(false_alarms))
 
 
 @documented
 @dataclass(repr=False, eq=False)
-class LDCE(CutAtZero):
+class LDCE(ZeroThresholdClassifier):
     """A linear hinge-loss classifier for one sample (Gong et al., 2021).
 
     Assumes SCAR. On the unlabeled rows, the hinge loss is bounded by an
@@ -176,15 +205,16 @@ class LDCE(CutAtZero):
     max_iter : int, default=300
         The most Newton steps in a fit.
     $cv
+    $n_members
     $scale_and_seed
 
     Attributes
     ----------
     coef_, intercept_, reg_
         One row of weights on the standardised columns, and the penalty.
-    cv_results_, search_results_ : dict
-        The held-out "score" and "auc" of each "reg".
-    $held_out
+    cv_results_ : dict or None
+        An entry for each value of `reg`, as in ``GridSearchCV``.
+    $members
 
     Examples
     --------
@@ -200,13 +230,25 @@ class LDCE(CutAtZero):
     reg: Grid = "auto"
     max_iter: int = 300
     cv: CV = DEFAULT_FOLDS
+    n_members: int | str = "auto"
     scale: bool = True
     random_state: Seed = None
 
-    def _risk(self, rows: Rows, prior: float) -> risks.Risk:
-        share = min(rows.share, prior)  # a fold may hold more by chance
+    def _make_model(self) -> ScoreModel:
+        return LinearModel(
+            make_risk=self._risk,
+            criterion=self._minus_error,
+            reg=self.reg,
+            cv=self.cv,
+            max_iter=self.max_iter,
+        )
+
+    def _risk(self, rows: Rows) -> risks.CentroidRisk:
+        share = min(rows.share, self.prior_)  # a fold may have more by chance
         labelled = share * rows.P
-        return risks.CentroidRisk(labelled, rows.U - labelled, prior - share)
+        return risks.CentroidRisk(
+            labelled, unlabeled=rows.U - labelled, hidden=self.prior_ - share
+        )
 
 
 @documented
@@ -221,11 +263,14 @@ class ElkanNoto(PUClassifier):
 
     Parameters
     ----------
-    model : {"kernel", "linear"} or a classifier, default="kernel"
-        The model of p(s=1 | x). A scikit-learn classifier or Pipeline is
+    model : {"kernel", "linear"}, a score model or a classifier
+        The model of p(s=1 | x), by default "kernel". One of your own is
         cloned. If its held-out probabilities are too flat or too sure, or
         off on average, they are recalibrated.
-    $cv
+    cv : int, splitter or list of splits, default=3
+        The folds on which a built-in model is tuned, and c is estimated. If
+        members are fitted, c comes from their held-out rows instead.
+    $n_members
     $scale_and_seed
 
     Attributes
@@ -234,7 +279,9 @@ class ElkanNoto(PUClassifier):
         The estimate of c = p(s=1 | y=1), and the prior that it implies.
     estimator_
         The model of s, fitted to all rows.
-    $held_out
+    cv_results_ : dict
+        A built-in model's search, as in ``GridSearchCV``.
+    $members
 
     Examples
     --------
@@ -245,28 +292,47 @@ class ElkanNoto(PUClassifier):
     0.5
     """
 
-    model: str | BaseEstimator = "kernel"
+    model: Any = "kernel"
     cv: CV = DEFAULT_FOLDS
+    n_members: int | str = "auto"
     scale: bool = True
     random_state: Seed = None
 
-    def _fit(self, rows: Rows, rng: Rng) -> Attributes:
-        fit_to = label_model(self.model, rows, rng)
-        _, g, scored = cross_fit(fit_to, rows, self.cv, rng)
-        whole = fit_to(rows)
-        slope, shift = calibration(g, scored)
-        fit = Rescaled(CrossFitted(whole, Memory.of(scored, g)), slope, shift)
-        chance = expit(slope * g + shift)
-        # No fewer positives are labelled than if all rows were positive.
-        c = max(float(scored.P @ chance), rows.share)
-        # c presumes that classes barely overlap, so most must be called.
-        prior = min(rows.share / c, 1 - 1e-9)
-        threshold_checks.check_called(
-            chance > c / 2, scored, prior, too_few=0.5
+    def _fit(self, rows: Rows, rng: Rng) -> Array:
+        model = naive_model(self.model, self.cv)
+        self.cv_results_ = model.tune(rows, rng).get("cv_results_")
+        single = model.fit(rows)
+        self.estimator_ = single
+        if isinstance(single, ExternalScore):
+            self.estimator_ = single.estimator
+        result = members.single_or_median(
+            single,
+            model.fit,
+            rows,
+            rng,
+            n_members=self.n_members,
+            n_coefficients=model.n_coefficients,
+            held_out_auc=model.held_out_auc,
         )
-        estimator = whole.shown().get("estimators_", [whole])[0]
-        found = {"label_frequency_": c, "prior_": rows.share / c}
-        return found | {"_fitted": fit, "estimator_": estimator}
+        self.n_members_ = result.n_members
+        held_out = result.held_out_scores
+        if held_out is None:
+            folds = splits(rows, self.cv, rng)
+            held_out = members.cross_validated_scores(model.fit, rows, folds)
+
+        g, scored = members.known_scores(held_out, rows)
+        slope, intercept = platt_scaling(g, scored)
+        self._score_function = Rescaled(result.score, slope, intercept)
+        p_label = expit(slope * g + intercept)
+        # Even if every row were positive, c would be the labelled share.
+        c = max(float(scored.P @ p_label), rows.share)
+        self.label_frequency_, self.prior_ = c, rows.share / c
+        # The estimate of c presumes that the classes barely overlap. If that
+        # is so, at least half of the rarer class is called by its own name.
+        threshold_checks.check_called_share(
+            p_label > c / 2, scored, min(self.prior_, 1 - 1e-9), too_few=0.5
+        )
+        return slope * held_out + intercept
 
     def predict_proba(self, X: Table) -> Array:
         """Return p(y=0 | x) and p(y=1 | x), which hold under SCAR."""

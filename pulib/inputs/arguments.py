@@ -1,4 +1,4 @@
-"""Checks of arguments, for all estimators and tools."""
+"""Checks of settings, such as `prior`, for all estimators and tools."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -23,7 +23,9 @@ FLAGS = (
     "swap",
     "whiten",
 )
+MOST_MEMBERS = 100
 MAY_BE_NONE = ("n_jobs", "patience", "swap")
+# The least and the greatest value of each number, and its type.
 LIMITS: dict[str, tuple[float, float, type]] = {
     "batch_size": (2, 10**9, Integral),
     "floor": (0, 1, Real),
@@ -45,6 +47,7 @@ def check_arguments(estimator: BaseEstimator) -> None:
 
 
 def check_argument(name: str, value: object) -> None:
+    """Check an argument whose name means the same in every estimator."""
     if value is None and name in MAY_BE_NONE:
         return
     if name in FLAGS:
@@ -53,13 +56,28 @@ def check_argument(name: str, value: object) -> None:
         check_number(name, value, *LIMITS[name])
     elif name in ("reg", "sigma"):
         check_grid(name, value)
+    elif name == "n_members":
+        _check_n_members(value)
     if name == "n_jobs" and value == 0:
         raise ValueError("n_jobs must be None, -1 or a count; got 0.")
+
+
+def _check_n_members(value: object) -> None:
+    # The median of two members could not outvote either of them.
+    counts = (1, *range(3, MOST_MEMBERS + 1))
+    is_count = isinstance(value, Integral) and _is_real(value)
+    is_auto = isinstance(value, str) and value == "auto"
+    if not (is_auto or (is_count and value in counts)):
+        raise ValueError(
+            f'n_members must be "auto", 1, or from 3 to {MOST_MEMBERS}; got '
+            f"{value!r}."
+        )
 
 
 def check_choice(
     name: str, value: object, choices: Collection[object]
 ) -> None:
+    """Refuse a value that is not one of the choices."""
     if not any(np.isscalar(value) and value == c for c in choices):
         listed = ", ".join(map(repr, choices))
         raise ValueError(f"{name} must be one of {listed}; got {value!r}.")
@@ -72,6 +90,7 @@ def check_number(
     high: float = np.inf,
     kind: type = Real,
 ) -> None:
+    """Refuse anything but a number from `low` to `high`, ends included."""
     with suppress(TypeError, ValueError):
         check_scalar(value, name, kind, min_val=low, max_val=high)
         if _is_real(value):  # check_scalar lets NaN and booleans pass
@@ -84,6 +103,7 @@ def check_number(
 def check_count(
     name: str, value: object, least: int = 1, most: float = np.inf
 ) -> None:
+    """Refuse anything but a whole number from `least` to `most`."""
     check_number(name, value, least, most, Integral)
 
 
@@ -143,5 +163,5 @@ def check_memory(n_floats: float, argument: str) -> None:
 
 
 def _is_real(value: object) -> bool:
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    return number and value == value
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    return is_number and value == value  # NaN is not equal to itself

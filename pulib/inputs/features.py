@@ -1,4 +1,4 @@
-"""Read X: as finite numbers, or as it came."""
+"""The features X, as an array, a frame or a sparse matrix."""
 
 from decimal import Decimal
 from hashlib import blake2b
@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array, validate_data
 
 from pulib.core.design import row_blocks
-from pulib.core.types import Array, Column, Matrix, Rng, Table
+from pulib.core.types import Array, Column, Mask, Matrix, Rng, Table
 from pulib.inputs.labels import unmasked
 
 # How the types of categories begin, in pandas, polars and Arrow.
@@ -49,7 +49,8 @@ def as_numbers(
     With an estimator, record (`reset`) or compare its columns.
     """
     columns = named_columns(X)
-    if others := [name for name, c in columns if not holds_numbers(c)]:
+    others = [name for name, column in columns if not holds_numbers(column)]
+    if others:
         raise ValueError(
             f"X must hold numbers, but the columns {others} hold text, "
             "categories, dates or blanks. Drop them, encode them (for example "
@@ -58,12 +59,15 @@ def as_numbers(
         )
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
         raise ValueError("X holds dates or durations. Turn them into numbers.")
-    rules: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float64}
-    rules |= {"X": unmasked(X), "ensure_all_finite": False}
-    if estimator is None or _polars_names(X, estimator, reset):
-        X = check_array(rules.pop("X"), input_name="X", **rules)
+    options = {
+        "accept_sparse": "csr",
+        "dtype": np.float64,
+        "ensure_all_finite": False,  # the error below names the columns
+    }
+    if estimator is None or _checked_polars_names(X, estimator, reset):
+        X = check_array(unmasked(X), input_name="X", **options)
     else:
-        X = validate_data(estimator, reset=reset, **rules)
+        X = validate_data(estimator, unmasked(X), reset=reset, **options)
     if sparse.issparse(X):
         bad = np.unique(X.indices[~np.isfinite(X.data)])
     else:
@@ -87,13 +91,20 @@ def as_it_came(
     elif not (hasattr(X, "columns") or hasattr(X, "iloc")):
         texts = isinstance(X, list) and any(isinstance(v, str) for v in X)
         X = np.asarray(unmasked(X), dtype=object if texts else None)
-    if estimator is not None and not _polars_names(X, estimator, reset):
+    if estimator is not None and not _checked_polars_names(
+        X, estimator, reset
+    ):
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     return X
 
 
-def _polars_names(X: Table, estimator: BaseEstimator, reset: bool) -> bool:
-    """Record or compare these, which scikit-learn 1.6 cannot read."""
+def _checked_polars_names(
+    X: Table, estimator: BaseEstimator, reset: bool
+) -> bool:
+    """Record or compare a polars frame's names, and say if that was done.
+
+    scikit-learn 1.6 cannot read them itself.
+    """
     if not type(X).__module__.startswith("polars.dataframe"):
         return False
     if reset:
@@ -108,59 +119,82 @@ def _polars_names(X: Table, estimator: BaseEstimator, reset: bool) -> bool:
     return bool(known)
 
 
-def stand_in(X: Table, text_as_blank: bool = False) -> Matrix:
-    """Return floats that are equal where the cells of any table are."""
+def as_codes(X: Table) -> Matrix:
+    """Return floats that are equal wherever the cells of any table are.
+
+    A number stands for itself, a text is hashed, and a blank gets a code.
+    """
     if sparse.issparse(X):
         return X.astype(float, copy=False)
-    if columns := named_columns(X):
-        arrays = (np.asarray(column) for _, column in columns)
-        return np.hstack([stand_in(a, text_as_blank) for a in arrays])
+    columns = named_columns(X)
+    if columns:
+        return np.hstack([as_codes(np.asarray(cells)) for _, cells in columns])
     X = np.asarray(X).reshape(len(X), -1)
     if X.dtype.kind not in "biuf":
-        code = _number_or_blank if text_as_blank else number_for
-        X = np.vectorize(code, otypes=[float])(X)
+        X = np.vectorize(number_for, otypes=[float])(X)
     X = X.astype(float, copy=False)
     return X if np.isfinite(X).all() else np.where(np.isfinite(X), X, BLANK)
 
 
-def row_keys(X: Table, blur: int = 0) -> Array:
-    """Hash each row to 64 bits, ignoring its numbers' last `blur` bits."""
+def row_keys(X: Table) -> Array:
+    """Hash each row to 64 bits, so that equal rows are quick to find.
 
-    def mixed(values: Array) -> Array:
-        bits = ((values + 0.0).view(np.uint64) + 2**blur // 2) >> blur
-        bits = (bits ^ (bits >> 32)) * MIXER
-        return bits ^ (bits >> 29)
-
-    X = stand_in(X)
-    salt = np.random.PCG64(0).random_raw(X.shape[1]) | 1
+    The hash is a sum over the cells, to which a zero adds nothing. So a sparse
+    matrix has the same keys as its dense form.
+    """
+    X = as_codes(X)
+    multipliers = np.random.PCG64(0).random_raw(X.shape[1]) | 1  # all odd
     if sparse.issparse(X):
-        return type(X)((mixed(X.data), X.indices, X.indptr), X.shape) @ salt
-    return np.concatenate([mixed(X[i]) @ salt for i in row_blocks(*X.shape)])
+        cells = type(X)((_cell_hashes(X.data), X.indices, X.indptr), X.shape)
+        return cells @ multipliers
+    blocks = row_blocks(*X.shape)
+    return np.concatenate([_cell_hashes(X[i]) @ multipliers for i in blocks])
+
+
+def _cell_hashes(values: Array) -> Array:
+    """Scramble the bits of each float; 0 stays 0."""
+    bits = (values + 0.0).view(np.uint64)  # adding 0 turns -0.0 into 0.0
+    bits = (bits ^ (bits >> 32)) * MIXER
+    return bits ^ (bits >> 29)
 
 
 def distinct(keys: Array) -> tuple[Array, Array]:
-    """Return a row for each distinct key, in order, and each row's number."""
-    # Asking for the first such row would take a stable sort, which is slow.
+    """Number the distinct keys in rising order.
+
+    Return a position at which each distinct key occurs, and each key's number.
+    """
+    # Asking NumPy for the first positions would take a slow, stable sort.
     values, number = np.unique_inverse(keys)
-    row = np.empty(len(values), dtype=int)
-    row[number] = np.arange(len(keys))
-    return row, number
+    position = np.empty(len(values), dtype=int)
+    position[number] = np.arange(len(keys))
+    return position, number
 
 
-def spans(X: Matrix) -> Array:
+def column_ranges(X: Matrix) -> Array:
     """Return each column's range, to divide by: infinite if it is constant."""
-    span = X.max(axis=0) - X.min(axis=0)
-    span = span.toarray().ravel() if sparse.issparse(X) else span
-    return np.where(span > 0, span, np.inf)
+    ranges = X.max(axis=0) - X.min(axis=0)
+    ranges = ranges.toarray().ravel() if sparse.issparse(X) else ranges
+    return np.where(ranges > 0, ranges, np.inf)
 
 
-def projection(X: Table, rng: Rng) -> Array:
+def random_projection(X: Table, rng: Rng) -> Array:
     """Project the rows on a random direction that ignores units."""
-    X = stand_in(X)
-    return X @ (rng.normal(size=X.shape[1]) / spans(X))
+    X = as_codes(X)
+    return X @ (rng.normal(size=X.shape[1]) / column_ranges(X))
+
+
+def non_empty_columns(X: Matrix) -> Mask:
+    """Mark the columns of a sparse X that have entries; all, if X is dense.
+
+    Coefficients for the empty ones would be 0, and would only cost time.
+    """
+    if not sparse.issparse(X) or X.nnz == 0:
+        return np.ones(X.shape[1], dtype=bool)
+    return np.bincount(X.indices, minlength=X.shape[1]) > 0
 
 
 def holds_numbers(column: Column) -> bool:
+    """Say whether a frame's column has only numbers, booleans and blanks."""
     kind = column.dtype if hasattr(column, "dtype") else column.type
     values = np.asarray(column)
     if values.dtype == object and "bool" not in str(kind).lower():
@@ -171,11 +205,8 @@ def holds_numbers(column: Column) -> bool:
 
 
 def number_for(value: object) -> float:
+    """Return a number as it is, and for anything else a hash of its text."""
     if isinstance(value, NUMBER):
         return float(value)
     text = str(value).encode(errors="backslashreplace")
     return int.from_bytes(blake2b(text, digest_size=6).digest())
-
-
-def _number_or_blank(value: object) -> float:
-    return float(value) if isinstance(value, NUMBER) else np.nan

@@ -18,20 +18,29 @@ def unmasked(values: Table) -> Table:
 
 
 def check_aligned(*, strictly: bool = False, **given: Column) -> None:
-    """Refuse pandas objects that hold the same rows in another order, or
-    `strictly`, any other rows.
+    """Refuse pandas objects that have the same rows in different orders.
+
+    Rows are matched by position, so such objects would be matched wrongly.
+    With `strictly`, any two different indexes of one length are refused.
     """
-    indexed = [(k, v.index) for k, v in given.items() if hasattr(v, "iloc")]
-    for name, index in indexed[1:]:
-        first, rows = indexed[0]
-        moved = len(rows) == len(index) and not rows.equals(index)
-        if moved and ((shuffled := rows.isin(index).all()) or strictly):
-            how = "have the same index in different orders"
-            raise ValueError(
-                f"{first} and {name} {how if shuffled else 'are not aligned'},"
-                f" and rows are matched by position. Pass {name}.loc[{first}."
-                f"index], or {name}.to_numpy() if the positions are right."
-            )
+    indexes = {k: v.index for k, v in given.items() if hasattr(v, "iloc")}
+    if not indexes:
+        return
+    first, first_index = next(iter(indexes.items()))
+    for name, index in indexes.items():
+        if len(index) != len(first_index) or index.equals(first_index):
+            continue
+        if first_index.isin(index).all():
+            fault = "have the same index in different orders"
+        elif strictly:
+            fault = "are not aligned"
+        else:
+            continue
+        raise ValueError(
+            f"{first} and {name} {fault}, and rows are matched by position. "
+            f"Pass {name}.loc[{first}.index], or {name}.to_numpy() if the "
+            "positions are right."
+        )
 
 
 def check_labels(
@@ -100,6 +109,7 @@ def check_column(name: str, values: Column, n_rows: int) -> Array:
 
 
 def check_chances(name: str, values: Column, n_rows: int) -> Array:
+    """Return one probability for each row."""
     chances = check_column(name, values, n_rows)
     if chances.min() < 0 or chances.max() > 1:
         raise ValueError(f"{name} must hold numbers from 0 to 1.")
@@ -107,6 +117,7 @@ def check_chances(name: str, values: Column, n_rows: int) -> Array:
 
 
 def check_weights(sample_weight: Column, labelled: Mask) -> Array:
+    """Return each row's weight, which is 1 if none is given."""
     if sample_weight is None:
         return np.ones(len(labelled))
     weight = check_column("sample_weight", sample_weight, len(labelled))
@@ -121,7 +132,7 @@ def check_weights(sample_weight: Column, labelled: Mask) -> Array:
 
 
 def check_groups(groups: Column, n_rows: int) -> Array | None:
-    """Return any groups as whole numbers."""
+    """Return each row's group as a whole number, or None without groups."""
     if groups is None:
         return None
     groups = one_for_each_row("groups", groups, n_rows)
@@ -129,13 +140,14 @@ def check_groups(groups: Column, n_rows: int) -> Array | None:
         groups = np.array([repr(v) for v in groups])
         blank = np.isin(groups, ["None", "nan", "<NA>", "NaT"])
     else:
-        blank = groups != groups
+        blank = groups != groups  # true of NaN and NaT
     if blank.any():
         raise ValueError("groups has blanks. Give every row a group.")
     return np.unique(groups, return_inverse=True)[1]
 
 
 def one_for_each_row(name: str, values: Column, n_rows: int) -> Array:
+    """Return the values as a flat array of the right length."""
     values = np.asarray(unmasked(values))
     if values.ndim == 0 or values.size != len(values):
         raise ValueError(

@@ -1,30 +1,33 @@
-"""From what users pass to rows for a model, at fit and ever after."""
+"""From what users pass to ``fit`` to training rows, and to new rows later."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from pulib.core.types import Array, Column, Table
-from pulib.inputs import splitting
+from pulib.inputs import labels, splitting, training_rows
 from pulib.inputs.arguments import SAMPLINGS, check_choice
+from pulib.inputs.classifiers import is_score_model, needs_scaling
 from pulib.inputs.features import as_it_came, as_numbers
-from pulib.inputs.labels import (
-    check_aligned,
-    check_groups,
-    check_labels,
-    check_weights,
-)
 from pulib.inputs.scaling import Scaling, check_sparse_tails, fit_scaling
-from pulib.inputs.training_rows import Rows, grouped, merged
+from pulib.inputs.training_rows import Rows
 
 
 @dataclass(frozen=True)
 class Reader:
-    """The input that a model asks for: `numbers`, or the table as it came.
+    """Prepares X for a model, in the same way at ``fit`` and ever after.
 
-    With `names`, numbers that came in a pandas frame go back into one.
+    Attributes
+    ----------
+    numbers : bool
+        Whether the model needs finite numbers, or takes X as it came.
+    names : bool
+        Whether numbers that came in a pandas frame go back into one.
+    scaling : Scaling or None
+        How the numbers are standardised, once that has been measured.
     """
 
     numbers: bool = True
@@ -32,17 +35,55 @@ class Reader:
     scaling: Scaling | None = None
 
     def check(self, X: Table, estimator: BaseEstimator, reset: bool) -> Table:
-        read = as_numbers if self.numbers else as_it_came
-        return read(X, estimator, reset)
+        """Check X. With `reset`, record its columns on the estimator."""
+        convert = as_numbers if self.numbers else as_it_came
+        return convert(X, estimator, reset)
 
     def finish(self, X: Table, given: Table, copy: bool = True) -> Table:
-        X = X if self.scaling is None else self.scaling(X, copy)
+        """Standardise a checked X. `given` is X as the user passed it."""
+        if self.scaling is not None:
+            X = self.scaling(X, copy)
         if self.names and hasattr(given, "iloc") and not sparse.issparse(X):
             return type(given)(X, columns=given.columns)
         return X
 
 
-NUMBERS = Reader()
+def reader_for(*models: object, scale: bool) -> Reader:
+    """Return the reader that suits some models, or their names.
+
+    A classifier gets X as it came, unless it needs standardised numbers, or
+    has to share X with a model that does.
+    """
+    classifiers = [
+        model
+        for model in models
+        if not (isinstance(model, str) or is_score_model(model))
+    ]
+    numbers = len(classifiers) < len(models)
+    if scale and any(map(needs_scaling, classifiers)):
+        numbers = True
+    return Reader(numbers, names=numbers and bool(classifiers))
+
+
+class TrainingData(NamedTuple):
+    """What :func:`read` makes of the arguments of ``fit``.
+
+    Attributes
+    ----------
+    rows : Rows
+        The checked rows: sorted, with equal ones merged, and standardised.
+    reader : Reader
+        Prepares new rows in the same way.
+    classes : array
+        The two values of the labels; the second means labelled.
+    position : array
+        Where each of the user's rows is in `rows`, or -1 if its weight is 0.
+    """
+
+    rows: Rows
+    reader: Reader
+    classes: Array
+    position: Array
 
 
 def read(
@@ -51,32 +92,52 @@ def read(
     sample_weight: Column = None,
     groups: Column = None,
     *,
-    reader: Reader = NUMBERS,
+    reader: Reader | None = None,
     estimator: BaseEstimator | None = None,
     sampling: str = "single-sample",
     scale: bool = True,
     cv: splitting.CV = splitting.DEFAULT_FOLDS,
-) -> tuple[Rows, Reader, Array]:
-    """Return the training rows, the reader of new ones, and s's values."""
+) -> TrainingData:
+    """Check the user's data, and return them ready to train on."""
+    reader = reader or Reader()
     check_choice("sampling", sampling, SAMPLINGS)
-    check_aligned(X=X, s=s, sample_weight=sample_weight, groups=groups)
-    table = reader.check(X, estimator, reset=True)
-    n = table.shape[0]
-    labelled, classes = check_labels(s, n)
-    weight = check_weights(sample_weight, labelled)
-    groups = check_groups(groups, n)
-    rows = Rows(labelled, weight, np.arange(n), sampling, X=table)
-    rows = splitting.with_splitter(rows, cv, groups)
-    if len(kept := np.flatnonzero(weight)) < n:
-        rows = rows.take(kept)
-        groups = None if groups is None else groups[kept]
-    rows, pattern, independent = grouped(rows, groups)
-    if not independent:
-        rows = splitting.with_whole_groups(rows, strictly=groups is not None)
-    rows = merged(rows, pattern, independent=independent)
-    if reader.numbers and scale and not sparse.issparse(table):
-        reader = replace(reader, scaling=fit_scaling(rows.X, rows.U))
-    elif reader.numbers and scale:
-        check_sparse_tails(rows.X)
-    rows = replace(rows, X=reader.finish(rows.X, X, copy=False))
-    return rows, reader, classes
+    labels.check_aligned(X=X, s=s, sample_weight=sample_weight, groups=groups)
+    features = reader.check(X, estimator, reset=True)
+    n_rows = features.shape[0]
+    labelled, classes = labels.check_labels(s, n_rows)
+    weight = labels.check_weights(sample_weight, labelled)
+    groups = labels.check_groups(groups, n_rows)
+    group = np.arange(n_rows) if groups is None else groups
+    rows = Rows(labelled, weight, group, sampling, X=features)
+    rows = splitting.with_user_splits(rows, cv, groups)
+
+    has_weight = np.flatnonzero(weight)
+    if len(has_weight) < n_rows:
+        rows = rows.take(has_weight)
+    position = np.full(n_rows, -1)
+    rows, position[has_weight] = _group_and_merge(rows, groups is not None)
+
+    if reader.numbers and scale:
+        if sparse.issparse(rows.X):
+            check_sparse_tails(rows.X)
+        else:
+            reader = replace(reader, scaling=fit_scaling(rows.X, rows.U))
+    rows = rows.with_features(reader.finish(rows.X, X, copy=False))
+    return TrainingData(rows, reader, classes, position)
+
+
+def _group_and_merge(rows: Rows, has_groups: bool) -> tuple[Rows, Array]:
+    """Group the copies of a row, unless there are groups, and merge them.
+
+    Return the new rows, and the new position of each old one.
+    """
+    ranks = training_rows.feature_ranks(rows.X)
+    independent = False
+    if has_groups:
+        rows = splitting.with_whole_groups(rows, strictly=True)
+    elif training_rows.equal_rows_are_copies(rows, ranks):
+        rows = replace(rows, group=ranks)
+        rows = splitting.with_whole_groups(rows, strictly=False)
+    else:
+        independent = True
+    return training_rows.merge_equal_rows(rows, ranks, independent=independent)

@@ -1,4 +1,4 @@
-"""Standardise dense columns, after drawing in their heavy tails."""
+"""Standardise dense columns, after compressing their heavy tails."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ from pulib.doubts import doubt
 # A tail is heavy if the standard deviation is this many times the median
 # distance from the median. A normal column has 1.5, an exponential one 2.
 HEAVY = 4
-MEDIAN_ROWS = 2000
+MEDIAN_ROWS = 2000  # enough to estimate a median from
 Tails = dict[int, tuple[float, float]]
 
 
@@ -20,10 +20,11 @@ Tails = dict[int, tuple[float, float]]
 class Scaling:
     """z = (x - mean) / spread, for each column.
 
-    `tails` maps a heavy-tailed column to its median m and a reach r. There,
-    m + r asinh((x - m) / r) replaces x first: like x near m, and like its
-    logarithm far away. Otherwise a few rows would set the spread, and squeeze
-    all the rest into one point.
+    `tails` maps a heavy-tailed column to its median m and its median
+    distance r from m. In such a column, x is first replaced by
+    m + r asinh((x - m) / r), which is like x near m, and like its logarithm
+    far away. Otherwise a few rows would set the spread, and squeeze all the
+    rest into one point.
     """
 
     mean: Array
@@ -36,7 +37,7 @@ class Scaling:
                 "This model standardised dense features, which would make "
                 "sparse X dense. Pass X.toarray(), or fit on sparse input."
             )
-        X = _drawn_in(X.copy() if copy else X, self.tails)
+        X = _compress_tails(X.copy() if copy else X, self.tails)
         X -= self.mean
         X /= self.spread
         return X
@@ -44,18 +45,30 @@ class Scaling:
 
 def fit_scaling(X: Array, U: Array) -> Scaling:
     """Measure the columns in the population, whose weights are U."""
-    mean, spread = _moments(X, U, {})
-    some = X[np.flatnonzero(U)[:: 1 + np.count_nonzero(U) // MEDIAN_ROWS]]
-    middle = np.median(some, axis=0)
-    away = np.sort(np.abs(some - middle), axis=0)
-    # Rows at the median do not count, or every sparse column would be heavy.
-    n_at = np.sum(away <= 1e-6 * away[len(away) * 99 // 100], axis=0)
-    reach = away[(n_at + len(away) - 1) // 2, np.arange(X.shape[1])]
-    heavy = np.flatnonzero((reach > 0) & (spread > HEAVY * reach))
-    tails = {int(j): (float(middle[j]), float(reach[j])) for j in heavy}
+    mean, spread = _moments(X, U)
+    population = np.flatnonzero(U)
+    sample = X[population[:: 1 + len(population) // MEDIAN_ROWS]]
+    median = np.median(sample, axis=0)
+    distance = _median_distance(sample, median)
+    heavy = np.flatnonzero((distance > 0) & (spread > HEAVY * distance))
+    tails = {int(j): (float(median[j]), float(distance[j])) for j in heavy}
     if tails:
-        mean, spread = _moments(X, U, tails)
+        mean, spread = _moments(_compress_tails(X.copy(), tails), U)
     return Scaling(mean, spread, tails)
+
+
+def _median_distance(X: Array, median: Array) -> Array:
+    """Return each column's median distance from its median.
+
+    Rows that lie at the median do not count. If they did, every column that
+    is mostly zeros would seem to have a heavy tail.
+    """
+    n_rows, n_columns = X.shape
+    distances = np.sort(np.abs(X - median), axis=0)
+    rounding = 1e-6 * distances[n_rows * 99 // 100]
+    n_at_median = np.sum(distances <= rounding, axis=0)
+    middle_of_the_rest = (n_at_median + n_rows - 1) // 2
+    return distances[middle_of_the_rest, np.arange(n_columns)]
 
 
 def check_sparse_tails(X: Matrix) -> None:
@@ -69,17 +82,20 @@ def check_sparse_tails(X: Matrix) -> None:
         )
 
 
-def _drawn_in(X: Array, tails: Tails) -> Array:
-    for j, (middle, reach) in tails.items():
-        X[:, j] = middle + reach * np.arcsinh((X[:, j] - middle) / reach)
+def _compress_tails(X: Array, tails: Tails) -> Array:
+    """Apply the asinh of `Scaling` to X, in place."""
+    for j, (m, r) in tails.items():
+        X[:, j] = m + r * np.arcsinh((X[:, j] - m) / r)
     return X
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _moments(X: Array, U: Array, tails: Tails) -> tuple[Array, Array]:
-    X = _drawn_in(X.copy(), tails) if tails else X
-    mean, blocks = U @ X, row_blocks(*X.shape)
+def _moments(X: Array, U: Array) -> tuple[Array, Array]:
+    """Return each column's weighted mean and standard deviation."""
+    mean = U @ X
+    blocks = row_blocks(*X.shape)
     spread = np.sqrt(sum(U[i] @ (X[i] - mean) ** 2 for i in blocks))
+    # Look closer at any column whose spread may be rounding, or an overflow.
     usual = (spread > np.maximum(1e-9 * abs(mean), 1e-150)) & (spread < 1e140)
     for j in np.flatnonzero(~usual):
         span = np.ptp(X[:, j])

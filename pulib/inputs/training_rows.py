@@ -1,8 +1,8 @@
-"""The one record in which training rows travel, and how it is made."""
+"""The record in which checked rows travel, and how equal rows are merged."""
 
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -10,47 +10,67 @@ from pulib.core.criteria import chance_spread, pu_auc
 from pulib.core.samples import sample_weights
 from pulib.core.types import Array, Column, Mask, Table
 from pulib.doubts import doubt
-from pulib.inputs.features import distinct, projection, row_keys, take
+from pulib.inputs.features import distinct, random_projection, row_keys, take
 from pulib.inputs.labels import check_labels, check_weights
 
-FEW_ROWS = 10
-FEW_PATTERNS = 20
-MOST_PIECES = 10_000  # of each kind, into which equal rows are cut
+FEW_ROWS = 10  # of either kind; with fewer, a result is doubted
+FEW_DISTINCT_ROWS = 20  # with no more, equal rows must be different cases
+MOST_PIECES = 10_000  # of each kind, into which equal rows are divided
 
 
 @dataclass(frozen=True)
 class Labels:
-    """For each row: is it labelled, its weight, and its group.
+    """All that is known of some rows, apart from their features.
 
-    `roles` holds the splits of a user's splitter: for each row and split,
-    whether the row trains, and whether it is held out.
+    Attributes
+    ----------
+    labelled, weight : arrays
+        Whether each row is labelled, and how often it counts.
+    group : array of whole numbers
+        Rows with the same number are not independent, and share a fold.
+    sampling : str
+        Whether all rows stand for the population, or only the unlabeled ones.
+    user_splits : array of shape (rows, splits, 2), or None
+        If the user gave a splitter: whether each row is trained on in each
+        split, and whether it is held out. In this form the splits stay true
+        when rows are reordered or dropped.
     """
 
     labelled: Mask
     weight: Array
     group: Array
     sampling: str = "single-sample"
-    roles: Array | None = None
+    user_splits: Array | None = None
 
     @staticmethod
     def of(s: Column, n_rows: int, weight: Column, sampling: str) -> "Labels":
+        """Check the user's labels and weights. Each row is its own group."""
         labelled = check_labels(s, n_rows)[0]
         weight = check_weights(weight, labelled)
         return Labels(labelled, weight, np.arange(n_rows), sampling)
 
     def with_features(self, X: Table) -> "Rows":
-        shared = (getattr(self, field.name) for field in fields(Labels))
-        return Rows(*shared, X=X)
+        """Return these rows with the features X."""
+        return Rows(
+            self.labelled,
+            self.weight,
+            self.group,
+            self.sampling,
+            self.user_splits,
+            X=X,
+        )
 
     def __len__(self) -> int:
         return len(self.labelled)
 
     @cached_property
     def P(self) -> Array:
+        """Weights that average over the labelled rows."""
         return sample_weights(self.labelled, self.sampling, self.weight)[0]
 
     @cached_property
     def U(self) -> Array:
+        """Weights that average over the population."""
         weight = self.weight * self.in_population
         return weight / weight.sum()
 
@@ -65,68 +85,83 @@ class Labels:
         return float(self.U @ self.labelled)
 
     @property
-    def cases(self) -> Array:
-        """What each row counts as evidence: a group of one label, once."""
+    def effective_counts(self) -> Array:
+        """How many independent cases each row amounts to.
+
+        A group whose rows all have the same label is one case in all. In any
+        other group, each row is a case.
+        """
         size = np.bincount(self.group)[self.group]
-        labels = np.bincount(self.group, self.labelled)[self.group]
-        return np.where(labels % size == 0, 1 / size, 1)
+        n_labelled = np.bincount(self.group, self.labelled)[self.group]
+        all_agree = (n_labelled == 0) | (n_labelled == size)
+        return np.where(all_agree, 1 / size, 1)
 
     def take(self, index: Array, weight: Array | None = None) -> Self:
-        parts = {
-            field.name: take(values, index)
-            for field in fields(self)
-            if hasattr(values := getattr(self, field.name), "shape")
-        }
+        """Return the rows at `index`, with new weights if any are given."""
+        taken = {}
+        for field in fields(self):
+            values = getattr(self, field.name)
+            if hasattr(values, "shape"):  # it has an entry for each row
+                taken[field.name] = take(values, index)
         if weight is not None:
-            parts["weight"] = weight
-        return replace(self, **parts)
+            taken["weight"] = weight
+        return replace(self, **taken)
 
-    def apart(self) -> Self:
+    def as_case_control(self) -> Self:
         """Set the labelled rows against the others, not against all rows."""
         return replace(self, sampling="case-control")
 
     def auc(self, g: Array) -> float:
+        """Return the chance that a row of P scores above a row of U."""
         return pu_auc(g, self.P, self.U)
 
     def chance_spread(self) -> float:
-        """Return the noise in `auc`, which grows if groups score alike."""
-        P, U = (np.bincount(self.group, w) for w in (self.P, self.U))
-        return max(chance_spread(P, U), chance_spread(self.P, self.U))
+        """Return the standard deviation of `auc` for random scores.
 
-    def n_folds(self, cv: Any) -> int:
-        """Count the user's splits; without any, `cv` is the count."""
-        return cv if self.roles is None else self.roles.shape[1]
+        It is greater if the rows of a group share their score.
+        """
+        P_of_groups = np.bincount(self.group, self.P)
+        U_of_groups = np.bincount(self.group, self.U)
+        return max(
+            chance_spread(P_of_groups, U_of_groups),
+            chance_spread(self.P, self.U),
+        )
+
+    def n_rows(self) -> dict[str, int]:
+        """Count the labelled rows, and the unlabeled ones."""
+        n_labelled = int(self.labelled.sum())
+        return {"labelled": n_labelled, "unlabeled": len(self) - n_labelled}
+
+    def n_groups(self) -> dict[str, int]:
+        """Count the groups with a labelled row, and with an unlabeled one."""
+        kinds = {"labelled": self.labelled, "unlabeled": ~self.labelled}
+        return {
+            kind: int(np.count_nonzero(np.bincount(self.group[mask])))
+            for kind, mask in kinds.items()
+        }
 
     def can_fill(self, n_folds: int) -> bool:
+        """Say whether each of so many folds can have rows of both kinds."""
         return min(self.n_groups().values()) >= n_folds
 
     def require(
-        self, needed: int, purpose: str, *, apart: bool = True
+        self, needed: int, purpose: str, *, count_groups: bool = True
     ) -> None:
         """Refuse too few rows of either kind, and doubt very few."""
-        counts = {k: int(mask.sum()) for k, mask in self._kinds().items()}
-        for kind, count in (self.n_groups() if apart else counts).items():
+        counts = self.n_groups() if count_groups else self.n_rows()
+        for kind, count in counts.items():
             if count < needed:
                 raise ValueError(
                     f"{purpose} needs at least {needed} {kind} rows, but s "
                     f"has {count}. A group, or a row's copies, count once."
                 )
-        for kind, count in counts.items():
+        for kind, count in self.n_rows().items():
             if count < FEW_ROWS:
                 doubt(
                     "few-rows",
                     f"There are only {count} {kind} rows. With fewer than "
                     f"{FEW_ROWS}, the result is mostly chance.",
                 )
-
-    def _kinds(self) -> dict[str, Mask]:
-        return {"labelled": self.labelled, "unlabeled": ~self.labelled}
-
-    def n_groups(self) -> dict[str, int]:
-        return {
-            kind: int(np.count_nonzero(np.bincount(self.group[mask])))
-            for kind, mask in self._kinds().items()
-        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,68 +171,13 @@ class Rows(Labels):
     X: Table
 
 
-@dataclass(frozen=True, kw_only=True)
-class Places(Labels):
-    """Labels, and where each row stands in the user's table."""
-
-    position: Array
-
-    def marks(self, length: int) -> Mask:
-        """Mark the labelled rows among all the table's, empty ones too."""
-        return np.isin(np.arange(length), self.position[self.labelled])
-
-
-def grouped(rows: Rows, groups: Array | None) -> tuple[Rows, Array, bool]:
-    """Give the rows their groups: by default, the copies of a row.
-
-    Also number the distinct rows, in an order that their content sets, and
-    say if equal rows are independent. Copies of one case agree on the label.
-    But in a table of categories most labelled rows have unlabeled equals,
-    which are other cases that gave the same answers.
-    """
-    first, pattern = distinct(row_keys(rows.X))
-    place = projection(rows.X, np.random.default_rng(0))[first]
-    rank = np.empty_like(first)
-    rank[np.argsort(place)] = np.arange(len(first))
-    pattern = rank[pattern]
-    if groups is not None:
-        return replace(rows, group=groups), pattern, False
-    yes = np.bincount(pattern, rows.weight * rows.labelled)
-    no = np.bincount(pattern, rows.weight * ~rows.labelled)
-    mixed = (no > 0) & (no != yes)  # a list of positives may repeat rows of U
-    if len(first) <= FEW_PATTERNS or yes[mixed].sum() > yes.sum() / 2:
-        return rows, pattern, True
-    return replace(rows, group=pattern), pattern, False
-
-
-def merged(rows: Rows, pattern: Array, *, independent: bool) -> Rows:
-    """Sort the rows by content, and merge equal ones into their weight.
-
-    Whatever follows then cannot tell a weight from repeated rows, or one
-    order from another. Equal rows that are `independent` are cut apart again,
-    to be dealt among the folds.
-    """
-    group = pattern if independent else rows.group
-    key = 2 * (pattern * (group.max() + 1) + group) + rows.labelled
-    if rows.roles is not None:
-        role = distinct(row_keys(rows.roles.reshape(len(rows), -1)))[1]
-        key = distinct(key)[1] * len(rows) + role
-    first, same = distinct(key)
-    weight = np.bincount(same, rows.weight)
-    if not independent:
-        return rows.take(first, weight)
-    labelled = rows.labelled[first].astype(int)
-    least = np.bincount(labelled, weight)[labelled] / MOST_PIECES
-    unit = np.maximum(least, min(1, rows.weight.min()))
-    pieces = np.ceil(weight / unit - 1e-9).astype(int).clip(min=1)
-    rows = rows.take(first.repeat(pieces), (weight / pieces).repeat(pieces))
-    return replace(rows, group=np.arange(len(rows)))
-
-
 def check_signal(
     auc: float, rows: Labels, deviations: float = 2, lead: str = ""
 ) -> None:
-    """Doubt an AUC that random scores could have."""
+    """Doubt an AUC that is within some standard deviations of chance.
+
+    `lead` goes before the message.
+    """
     if auc < 0.5 + deviations * rows.chance_spread():
         doubt(
             "no-signal",
@@ -205,3 +185,76 @@ def check_signal(
             f"better than chance might (AUC {auc:.2f}). Try more labelled "
             "rows, other features or another model.",
         )
+
+
+def feature_ranks(X: Table) -> Array:
+    """Number the distinct rows of X, so that equal rows share a number.
+
+    The numbers depend on the rows' values, and not on their order or units.
+    """
+    position, number = distinct(row_keys(X))
+    projected = random_projection(X, np.random.default_rng(0))[position]
+    rank = np.empty_like(position)
+    rank[np.argsort(projected)] = np.arange(len(position))
+    return rank[number]
+
+
+def equal_rows_are_copies(rows: Labels, ranks: Array) -> bool:
+    """Say whether rows with equal features are copies of one case.
+
+    Copies of one case agree on the label. But in a table of categories, most
+    labelled rows have unlabeled equals, which are other cases that gave the
+    same answers. `ranks` comes from :func:`feature_ranks`.
+    """
+    labelled = np.bincount(ranks, rows.weight * rows.labelled)
+    unlabeled = np.bincount(ranks, rows.weight * ~rows.labelled)
+    if len(labelled) <= FEW_DISTINCT_ROWS:
+        return False
+    # Equal counts are no disagreement: a list of positives may repeat rows
+    # that are also among the unlabeled ones.
+    disagree = (unlabeled > 0) & (unlabeled != labelled)
+    return bool(labelled[disagree].sum() <= labelled.sum() / 2)
+
+
+def with_groups(rows: Rows, groups: Array | None) -> Rows:
+    """Give the rows the user's groups, or else group the copies of a row."""
+    if groups is not None:
+        return replace(rows, group=groups)
+    ranks = feature_ranks(rows.X)
+    if equal_rows_are_copies(rows, ranks):
+        return replace(rows, group=ranks)
+    return rows
+
+
+def merge_equal_rows(
+    rows: Rows, ranks: Array, *, independent: bool
+) -> tuple[Rows, Array]:
+    """Sort the rows by `ranks`, and merge equal ones by adding their weights.
+
+    Whatever follows then cannot tell a weight from repeated rows, or one order
+    of the rows from another. If equal rows are `independent` cases, they are
+    then divided into pieces of equal weight, which may go to different folds.
+
+    Return the new rows, and the new position of each old row.
+    """
+    # Rows merge if they agree in features, group, label and the user's splits.
+    group = ranks if independent else rows.group
+    key = 2 * (ranks * (group.max() + 1) + group) + rows.labelled
+    if rows.user_splits is not None:
+        splits = rows.user_splits.reshape(len(rows), -1)
+        key = distinct(key)[1] * len(rows) + distinct(row_keys(splits))[1]
+    kept, new_position = distinct(key)
+    weight = np.bincount(new_position, rows.weight)
+    if not independent:
+        return rows.take(kept, weight), new_position
+
+    # A piece weighs 1, or as the lightest row does, if that makes few enough.
+    kind = rows.labelled[kept].astype(int)
+    total_of_kind = np.bincount(kind, weight)[kind]
+    piece = np.maximum(total_of_kind / MOST_PIECES, min(1, rows.weight.min()))
+    n_pieces = np.ceil(weight / piece - 1e-9).astype(int).clip(min=1)
+    rows = rows.take(
+        kept.repeat(n_pieces), (weight / n_pieces).repeat(n_pieces)
+    )
+    first_piece = n_pieces.cumsum() - n_pieces
+    return replace(rows, group=np.arange(len(rows))), first_piece[new_position]

@@ -11,7 +11,7 @@ from pulib.core.types import Array, Rng
 
 __all__ = ["descend"]
 
-# direction(g, P, U): the gradient by the scores that a step descends
+# Takes a batch's g, P and U, and returns the gradient with respect to g.
 Direction = Callable[[Array, Array, Array], Array]
 MIN_STEPS = 10  # in an epoch, so that small tables train as long
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants
@@ -26,17 +26,24 @@ def descend(
     learning_rate: float,
     rng: Rng,
 ) -> Iterator[Array]:
-    """Take Adam steps for ever; yield theta after each epoch."""
+    """Take Adam steps without end, and yield theta after each epoch.
+
+    For each batch, ``direction(g, P, U)`` gets the scores and the two
+    samples' weights, and returns the gradient with respect to the scores.
+    """
     theta = network.initial(rng)
+    # Adam's running means of the gradient and of its square, after t steps.
     mean, square, t = np.zeros_like(theta), np.zeros_like(theta), 0
     # Half of each batch comes from P, and half from U.
     half = batch_size // 2
-    P, U = np.repeat(np.eye(2), half, axis=1) / half
-    n = len(data.P)
-    size = (max(MIN_STEPS, n // batch_size), half)
+    P = np.repeat([1 / half, 0], half)
+    U = np.repeat([0, 1 / half], half)
+    n_rows = len(data.P)
+    n_batches = max(MIN_STEPS, n_rows // batch_size)
     while True:
-        drawn = [rng.choice(n, size, p=w) for w in (data.P, data.U)]
-        for rows in np.hstack(drawn):
+        from_P = rng.choice(n_rows, (n_batches, half), p=data.P)
+        from_U = rng.choice(n_rows, (n_batches, half), p=data.U)
+        for rows in np.hstack([from_P, from_U]):
             X = data.X[rows]
             g, hidden = network.forward(theta, X)
             dg = direction(g, P, U)

@@ -1,7 +1,9 @@
 """EM for the model P(s=1 | x) = h eta + (1 - h) rho.
 
-``a``, ``b`` and ``r`` are the logits of h, eta and rho, one for each
-row. Without ``r``, rho is 0: no negative is ever labelled.
+The three *factors* are the classifier h = P(y=1 | x), the propensity
+eta = P(s=1 | y=1, x), and the noise rho = P(s=1 | y=0, x). ``a``, ``b`` and
+``r`` are their logits, one for each row. Without ``r``, rho is 0: no negative
+is ever labelled.
 """
 
 from collections.abc import Callable, Sequence
@@ -24,20 +26,21 @@ def log_joint(
     """Return log P(y=1, s | x) and log P(y=0, s | x)."""
     sign = 2.0 * s - 1  # 1 - sigmoid(z) is sigmoid(-z)
     log_h = log_sigmoid(a)
+    log_not_h = log_h - a
     positive = log_h + log_sigmoid(sign * b)
     if r is None:  # a negative is never labelled
-        return positive, np.where(s, -np.inf, log_h - a)
-    return positive, log_h - a + log_sigmoid(sign * r)
+        return positive, np.where(s, -np.inf, log_not_h)
+    return positive, log_not_h + log_sigmoid(sign * r)
 
 
 def log_likelihood(positive: Array, negative: Array) -> Array:
-    """Return log P(s | x): the two joint chances, added."""
+    """Return log P(s | x), from the two results of `log_joint`."""
     gap = np.abs(positive - negative)
     return np.maximum(positive, negative) - log_sigmoid(gap)
 
 
 def e_step(positive: Array, negative: Array) -> Array:
-    """Return q = P(y=1 | x, s), by Bayes' rule."""
+    """Return q = P(y=1 | x, s), from the two results of `log_joint`."""
     return np.exp(log_sigmoid(positive - negative))
 
 
@@ -57,21 +60,34 @@ def m_step_risks(s: Array, q: Array, w: Array) -> list[WeightedRisk]:
 class Factor(Protocol):
     """A model of h, eta or rho on the training rows, as EM sees it.
 
-    A `smooth` one has a vector theta, and also ``forward(theta)``: its
-    logits, and a map from a gradient by them to the penalised one by theta.
+    `theta` stands for its parameters, which may be of any type. If it is
+    `differentiable`, they are a vector, and the factor also has a method
+    ``forward(theta)``. That returns the logits, and a function that turns a
+    gradient for the logits into the penalised gradient for theta.
     """
 
-    smooth: bool
-    tolerance: float  # a gain in likelihood too small for it to deliver
+    differentiable: bool
+    tolerance: float  # the smallest gain in likelihood that it can resolve
 
-    def initial(self, rng: Rng) -> Any: ...
-    def logits(self, theta: Any) -> Array: ...
-    def penalty(self, theta: Any) -> float: ...
-    def refit(self, theta: Any, risk: WeightedRisk) -> Any: ...
+    def initial(self, rng: Rng) -> Any:
+        """Return the parameters from which the first M-step starts."""
+
+    def logits(self, theta: Any) -> Array:
+        """Return the logit for each training row."""
+
+    def penalty(self, theta: Any) -> float:
+        """Return the penalty on the parameters."""
+
+    def refit(self, theta: Any, risk: WeightedRisk) -> Any:
+        """Return parameters that minimise the risk plus the penalty."""
 
 
 class Run(NamedTuple):
-    """Each factor's parameters and logits, and the climb to them."""
+    """The outcome of EM from one start.
+
+    `thetas` and `logits` have an entry for each factor, and `history` has the
+    objective after each step.
+    """
 
     thetas: list[Any]
     logits: list[Array]
@@ -81,83 +97,107 @@ class Run(NamedTuple):
 
 @dataclass
 class EM:
-    """Maximise the penalised log-likelihood of s over some factors."""
+    """Maximise the penalised log-likelihood of the labels `s`.
+
+    `factors` are h, eta and perhaps rho, and `w` has the rows' weights. With
+    `accelerate`, each step of EM is followed by steps of L-BFGS on the same
+    objective. A `handover` above 1 multiplies EM's tolerance and divides that
+    of L-BFGS, which then does more of the work.
+    """
 
     factors: Sequence[Factor]
     s: Mask
     w: Array
     accelerate: bool = False
-    lean: float = 1.0  # above 1, EM stops sooner and the leaps go further
+    handover: float = 1.0
 
     @property
     def tol(self) -> float:
+        """The smallest gain that every factor can resolve."""
         return max(factor.tolerance for factor in self.factors)
-
-    def step(self, thetas: list[Any], logits: list[Array]) -> list[Any]:
-        """Take one E-step and one M-step."""
-        q = e_step(*log_joint(self.s, *logits))
-        risks = m_step_risks(self.s, q, self.w)
-        parts = zip(self.factors, thetas, risks, strict=False)
-        return [f.refit(theta, risk) for f, theta, risk in parts]
-
-    def logits(self, thetas: list[Any]) -> list[Array]:
-        return [f.logits(t) for f, t in zip(self.factors, thetas, strict=True)]
-
-    def likelihood(self, logits: list[Array]) -> float:
-        return float(self.w @ log_likelihood(*log_joint(self.s, *logits)))
-
-    def value(self, thetas: list[Any], joint: tuple[Array, Array]) -> float:
-        """Return the mean log-likelihood, less the penalties."""
-        pairs = zip(self.factors, thetas, strict=True)
-        penalty = sum(f.penalty(theta) for f, theta in pairs)
-        return float(self.w @ log_likelihood(*joint)) - penalty
 
     def run(
         self, thetas: list[Any], logits: list[Array], max_iter: int
     ) -> Run:
-        """Climb until a step of EM gains less than `tol`.
+        """Take steps until one gains less than `tol`.
 
         The first E-step reads `logits`, which may be any guess.
         """
-        smooth = all(factor.smooth for factor in self.factors)
+        use_lbfgs = self.accelerate and all(
+            factor.differentiable for factor in self.factors
+        )
         history: list[float] = []
         while len(history) < max_iter:
-            new = self.step(thetas, logits)
-            new_logits = self.logits(new)
-            value = self.value(new, log_joint(self.s, *new_logits))
-            if history and value - history[-1] < self.tol * self.lean:
-                return Run(thetas, logits, history, True)
-            thetas, logits = new, new_logits
+            new_thetas = self.step(thetas, logits)
+            new_logits = self.logits(new_thetas)
+            value = self.likelihood(new_logits) - self.penalty(new_thetas)
+            if history and value - history[-1] < self.tol * self.handover:
+                return Run(thetas, logits, history, converged=True)
+            thetas, logits = new_thetas, new_logits
             history.append(value)
-            if self.accelerate and smooth and len(history) < max_iter:
-                thetas, path = self.lbfgs_step(thetas, max_iter - len(history))
+            steps_left = max_iter - len(history)
+            if use_lbfgs and steps_left > 0:
+                thetas, values = self.lbfgs_steps(thetas, steps_left)
                 logits = self.logits(thetas)
-                history += path
-        return Run(thetas, logits, history, False)
+                history += values
+        return Run(thetas, logits, history, converged=False)
 
-    def lbfgs_step(
+    def step(self, thetas: list[Any], logits: list[Array]) -> list[Any]:
+        """Take one E-step and one M-step, and return the new parameters."""
+        q = e_step(*log_joint(self.s, *logits))
+        risks = m_step_risks(self.s, q, self.w)
+        return [
+            factor.refit(thetas[k], risks[k])
+            for k, factor in enumerate(self.factors)
+        ]
+
+    def logits(self, thetas: list[Any]) -> list[Array]:
+        """Return each factor's logits."""
+        pairs = zip(self.factors, thetas, strict=True)
+        return [factor.logits(theta) for factor, theta in pairs]
+
+    def likelihood(self, logits: list[Array]) -> float:
+        """Return the mean log-likelihood of the labels."""
+        return float(self.w @ log_likelihood(*log_joint(self.s, *logits)))
+
+    def penalty(self, thetas: list[Any]) -> float:
+        """Return the sum of the factors' penalties."""
+        pairs = zip(self.factors, thetas, strict=True)
+        return sum(factor.penalty(theta) for factor, theta in pairs)
+
+    def lbfgs_steps(
         self, thetas: list[Array], max_iter: int
     ) -> tuple[list[Array], list[float]]:
-        """Take quasi-Newton steps, none of which lowers the value."""
-        cuts = np.cumsum([len(theta) for theta in thetas])[:-1]
+        """Run L-BFGS on all the factors' parameters at once.
+
+        Return the new parameters, and the objective after each step.
+        """
+        ends = np.cumsum([len(theta) for theta in thetas])[:-1]
 
         def loss(flat: Array) -> tuple[float, Array]:
-            value, gradient = self.value_and_gradient(np.split(flat, cuts))
+            value, gradient = self.value_and_gradient(np.split(flat, ends))
             return -value, -gradient
 
-        start = np.concatenate(thetas)
-        flat, path = lbfgs(loss, start, self.tol / self.lean, max_iter)
-        return np.split(flat, cuts), [-J for J in path]
+        tol = self.tol / self.handover
+        flat, losses = lbfgs(loss, np.concatenate(thetas), tol, max_iter)
+        return np.split(flat, ends), [-value for value in losses]
 
     def value_and_gradient(self, thetas: list[Array]) -> tuple[float, Array]:
-        """After an E-step, the M-step's slope is the likelihood's."""
-        pairs: Any = zip(self.factors, thetas, strict=True)
-        logits, backwards = zip(*(f.forward(t) for f, t in pairs), strict=True)
-        joint = log_joint(self.s, *logits)
+        """Return the objective, and its gradient for all the parameters.
+
+        Right after an E-step, the M-step's risks have the same gradient as
+        the negative log-likelihood. So we can use theirs.
+        """
+        factors: Any = self.factors  # all of them have `forward`
+        passes = [f.forward(thetas[k]) for k, f in enumerate(factors)]
+        joint = log_joint(self.s, *(logits for logits, _ in passes))
         risks = m_step_risks(self.s, e_step(*joint), self.w)
-        parts = zip(backwards, risks, logits, strict=False)
-        slopes = [back(risk.gradient(g)) for back, risk, g in parts]
-        return self.value(thetas, joint), -np.concatenate(slopes)
+        gradients = [
+            backward(risks[k].gradient(logits))
+            for k, (logits, backward) in enumerate(passes)
+        ]
+        value = float(self.w @ log_likelihood(*joint)) - self.penalty(thetas)
+        return value, -np.concatenate(gradients)
 
 
 def lbfgs(
@@ -166,7 +206,7 @@ def lbfgs(
     tol: float,
     max_iter: int,
 ) -> tuple[Array, list[float]]:
-    """Descend by quasi-Newton steps; return the end, and each value."""
+    """Minimise by L-BFGS. Return the minimiser, and each step's value."""
     path: list[float] = []
 
     def record(intermediate_result: optimize.OptimizeResult) -> None:

@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.optimize import brentq
 from scipy.sparse.linalg import LinearOperator, cg
 
 from pulib.core.objective import gradient, hessian, objective, ridge_gradient
-from pulib.core.risks import Risk
+from pulib.core.risks import NonNegativeRisk, Risk, WeightedRisk
 from pulib.core.types import Array, Matrix
 
-__all__ = ["Solution", "minimise", "newton_step"]
+__all__ = ["Solution", "minimise"]
 
-MAX_HESSIAN_SIDE = 1200
+MAX_HESSIAN_SIDE = 1200  # with more coefficients, H is too costly to form
 
 
 class Solution(NamedTuple):
@@ -25,32 +26,41 @@ class Solution(NamedTuple):
 
 def minimise(
     Phi: Matrix,
-    risk: Risk,
+    risk: Risk | NonNegativeRisk,
     reg: float,
     start: Array | None = None,
     *,
     tol: float = 1e-10,
     max_iter: int = 200,
 ) -> Solution:
-    """Minimise J, until a step promises less than tol (1 + abs(J))."""
+    """Minimise J(b) = R(Phi b) + reg ‖b[:-1]‖², for any of the risks.
+
+    The last column of `Phi` must be the constant, whose coefficient is not
+    penalised. The search ends when a step promises to lower J by less than
+    ``tol * (1 + abs(J))``, or after `max_iter` steps.
+    """
+    if isinstance(risk, NonNegativeRisk):
+        return _minimise_non_negative(Phi, risk, reg, start, tol, max_iter)
     b = np.zeros(Phi.shape[1]) if start is None else start
     history = [objective(b, Phi, risk, reg)]
     for _ in range(max_iter):
         J = history[-1]
         grad = gradient(b, Phi, risk, reg)
         step = newton_step(b, grad, Phi, risk, reg)
-        promise = abs(float(grad @ step))
-        done = promise / 2 <= tol * (1 + abs(J))
-        # Halve the step until it keeps some of its promise.
-        for part in 0.5 ** np.arange(5 if done else 60):
-            J_new = objective(b + part * step, Phi, risk, reg)
-            if J_new < J - 1e-4 * part * promise:
-                b = b + part * step
+        promised_fall = abs(float(grad @ step))
+        converged = promised_fall / 2 <= tol * (1 + abs(J))
+        # Halve the step until J falls by a little of what was promised.
+        # At the minimum, rounding may prevent that, so give up sooner there.
+        n_halvings = 5 if converged else 60
+        for length in 0.5 ** np.arange(n_halvings):
+            J_new = objective(b + length * step, Phi, risk, reg)
+            if J_new < J - 1e-4 * length * promised_fall:
+                b = b + length * step
                 history.append(J_new)
                 break
         else:  # no step helps
-            return Solution(b, done, history)
-        if done:
+            return Solution(b, converged, history)
+        if converged:
             return Solution(b, True, history)
     return Solution(b, False, history)
 
@@ -58,8 +68,9 @@ def minimise(
 def newton_step(
     b: Array, grad: Array, Phi: Matrix, risk: Risk, reg: float
 ) -> Array:
-    """Solve H step = -grad."""
-    if len(b) > MAX_HESSIAN_SIDE and hasattr(Phi, "sum"):
+    """Solve H step = -grad, where H is the Hessian of J."""
+    # A design that is computed in blocks makes each product with H slow.
+    if len(b) > MAX_HESSIAN_SIDE and not isinstance(Phi, LinearOperator):
         return _step_without_hessian(b, grad, Phi, risk, reg)
     H = hessian(b, Phi, risk, reg)
     # A trace of damping, for when every score has saturated.
@@ -80,5 +91,50 @@ def _step_without_hessian(
         matvec=lambda v: Phi.T @ (curvature * (Phi @ v)) + ridge * v,
         dtype=float,
     )
-    scaling = sparse.diags(1 / (squares.T @ curvature + ridge))
-    return cg(H, -grad, rtol=1e-3, maxiter=500, M=scaling)[0]
+    diagonal = squares.T @ curvature + ridge
+    preconditioner = sparse.diags(1 / diagonal)
+    return cg(H, -grad, rtol=1e-3, maxiter=500, M=preconditioner)[0]
+
+
+def _minimise_non_negative(
+    Phi: Matrix,
+    risk: NonNegativeRisk,
+    reg: float,
+    start: Array | None,
+    tol: float,
+    max_iter: int,
+) -> Solution:
+    """Minimise positive part + max(0, negative part) + penalty.
+
+    max(0, z) is the largest t z for t in [0, 1], and for a fixed t the
+    risk is smooth. Either t = 1 leaves the negative part above zero, or
+    the answer is at the t that makes it exactly zero. This is exact for
+    the logistic loss, with which the whole problem is convex.
+    """
+    positives = risk.prior * risk.P
+    negatives = risk.U - positives
+    solutions: dict[float, Solution] = {}
+
+    def negative_part(t: float) -> float:
+        """Solve the smooth problem for t, and return its negative part."""
+        if t not in solutions:
+            # Start from a smaller t: near t = 1 the scores can be enormous.
+            smaller = [u for u in solutions if u < t]
+            b = solutions[max(smaller)].b if smaller else start
+            smooth = WeightedRisk(positives, t * negatives, risk.loss)
+            solutions[t] = minimise(
+                Phi, smooth, reg, b, tol=tol, max_iter=max_iter
+            )
+        return risk.negative_part(Phi @ solutions[t].b)
+
+    # The negative part falls as t rises. Find two values on either side of 0.
+    low = high = 0.5
+    while negative_part(low) < 0 and low > 1e-6:
+        low, high = low / 4, low
+    while negative_part(high) > 0 and high < 1:
+        low, high = high, min(1.0, high + 0.35)
+    if negative_part(low) * negative_part(high) >= 0:  # it never crosses 0
+        return solutions[high]
+    t = brentq(negative_part, low, high, xtol=tol**0.5, rtol=tol**0.5)
+    negative_part(t)
+    return solutions[t]

@@ -1,190 +1,166 @@
-"""What a model is: given rows and a goal, a way to a frozen fit."""
+"""Base classes for the score models, and for the scores that they fit.
 
-import pkgutil
+A *score model* is a family of functions, such as the linear ones. Given rows
+and a risk, it chooses its hyperparameters and returns a *score function*,
+which is plain data that maps rows to scores.
+"""
+
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from importlib import import_module
-from typing import Any, ClassVar, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.special import expit
-from sklearn.base import BaseEstimator
+from scipy.stats import rankdata
 
-from pulib.core.risks import NonNegativeRisk
-from pulib.core.types import Array, Attributes, Grid, Matrix, Rng, Table
-from pulib.doubts import unconverged
-from pulib.estimators import score_models as models
-from pulib.inputs.arguments import check_choice, check_grid
-from pulib.inputs.splitting import CV, DEFAULT_FOLDS
+from pulib.core.types import Array, Attributes, Mask, Rng, Table
 from pulib.inputs.training_rows import Rows
-from pulib.solvers.clipped import minimise_clipped
-from pulib.solvers.newton import Solution, minimise
 
-SEARCH_ROWS = 4000  # of each kind; a larger table is thinned for a search
-SEARCH_TOL, FINAL_TOL = 5e-3, 1e-10  # the first only compares candidates
-TIE = 1e-9  # scores this close are equal, whatever their last bits
+# Builds a risk from the weights P and U of some rows or of a minibatch.
+RiskFactory: TypeAlias = Callable[[Any], Any]
+# Judges the scores of held-out rows. Greater is better.
+Criterion: TypeAlias = Callable[[Array, Rows], float]
 
-
-class Goal(NamedTuple):
-    """What a method asks of a model.
-
-    `risk` builds the risk from some rows. `criterion` marks held-out
-    scores, greater being better; by default it is minus the risk.
-    """
-
-    risk: Callable[[Any], Any]
-    criterion: Callable[[Array, Rows], float] | None = None
-    average: bool = False  # blend the candidates that tie with the best
-    start: Callable[[Any], Any] | None = None  # a convex risk to start from
-
-    def judge(self, g: Array, rows: Rows) -> Array:
-        """Return the criterion and the AUC."""
-        if self.criterion is None:
-            return np.array([-self.risk(rows).value(g), rows.auc(g)])
-        return np.array([self.criterion(g, rows), rows.auc(g)])
+SEARCH_ROWS = 4000  # of each kind; a larger table is subsampled for a search
+TIE = 1e-9  # criteria this close are equal, whatever their last bits
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Plain data that scores rows. Estimators show the fields ending in _."""
-
-    def scores(self, X: Table) -> Array:
-        raise NotImplementedError
+class ScoreFunction:
+    """A fitted score g(x). It depends on the row x and on nothing else."""
 
     def decision_function(self, X: Table) -> Array:
-        return self.scores(X)
+        """Return the score of each row."""
+        raise NotImplementedError
 
     def predict_proba(self, X: Table) -> Array:
-        return two_columns(expit(self.scores(X)))
+        """Return probabilities, for a score that is a logit."""
+        return two_columns(expit(self.decision_function(X)))
 
-    def remembered(self) -> "Fit | None":
-        """Return any fit that scores only training rows, as if unseen."""
-        return None
-
-    def like(self, folds: list[Self]) -> "Fit":
-        """Return what scores new rows on the scale of these folds' fits."""
-        return self
-
-    def shown(self) -> Attributes:
+    def attributes(self) -> Attributes:
+        """Return the fields that end in _, for the estimator to show."""
         return {k: v for k, v in vars(self).items() if k.endswith("_")}
+
+    @classmethod
+    def attributes_of_members(cls, members: list[Self]) -> Attributes:
+        """Return what the estimator shows for an ensemble of such scores."""
+        return members[0].attributes()
 
 
 @dataclass(frozen=True)
-class Rescaled(Fit):
-    """Another fit's scores, stretched and shifted."""
+class Rescaled(ScoreFunction):
+    """slope * g(x) + intercept, for another score function g."""
 
-    fit: Fit
+    score: ScoreFunction
     slope: float
     intercept: float
 
-    def scores(self, X: Table) -> Array:
-        return self.slope * self.fit.scores(X) + self.intercept
-
-    def remembered(self) -> Fit | None:
-        return (inner := self.fit.remembered()) and replace(self, fit=inner)
+    def decision_function(self, X: Table) -> Array:
+        return self.slope * self.score.decision_function(X) + self.intercept
 
 
-class Plan(NamedTuple):
-    """A model's choices: `fit_to` fits any rows with them."""
+@dataclass(frozen=True)
+class Composed(ScoreFunction):
+    """g(transform(x)), for another score function g."""
 
-    fit_to: Callable[[Rows], Fit]
-    n_parameters: float = np.inf
-    report: Attributes = {}  # attributes for the estimator
-    auc: float | None = None  # on held-out rows, if there were any
-    fit: Fit | None = None  # the final fit, if choosing made it
+    transform: Callable[[Table], Table]
+    score: ScoreFunction
+
+    def decision_function(self, X: Table) -> Array:
+        return self.score.decision_function(self.transform(X))
 
 
-@dataclass
-class Model:
-    """Subclass this in a file of this folder, and ``model=name`` works.
+@dataclass(kw_only=True)
+class ScoreModel:
+    """Minimises a risk over a family of scores. Call `tune`, and then `fit`.
 
-    Each field is filled from the estimator's argument of the same name.
+    Parameters
+    ----------
+    make_risk : function
+        Builds the risk from any rows: the training rows, or those of a fold.
+    criterion : function, optional
+        Judges held-out scores. By default it is minus the risk.
+
+    Attributes
+    ----------
+    held_out_auc : float or None
+        After `tune`, the AUC of the best candidate, if there was a choice.
+    n_coefficients : float
+        After `tune`, how many coefficients a fit has; infinite if too many to
+        count on.
     """
 
-    name: ClassVar[str]
-    default_regs: ClassVar[Array]
-    reg: Grid = "auto"
-    cv: CV = DEFAULT_FOLDS
-    max_iter: int = 300
-    n_jobs: int | None = None
-    progress: bool = False
+    make_risk: RiskFactory
+    criterion: Criterion | None = None
+    held_out_auc: float | None = field(default=None, init=False)
+    n_coefficients: float = field(default=np.inf, init=False)
 
-    def plan(self, rows: Rows, goal: Goal, rng: Rng) -> Plan:
+    def tune(self, rows: Rows, rng: Rng) -> Attributes:
+        """Choose the hyperparameters, and return attributes that show them."""
         raise NotImplementedError
 
-    def regs(self) -> Array:
-        given = check_grid("reg", self.reg)
-        return self.default_regs if given is None else given
+    def fit(self, rows: Rows) -> ScoreFunction:
+        """Minimise the risk on any rows, with the chosen hyperparameters."""
+        raise NotImplementedError
 
-    def solve(
-        self,
-        goal: Goal,
-        Phi: Matrix,
-        rows: Rows,
-        reg: float,
-        start: Array | None = None,
-        exact: bool = False,
-    ) -> Solution:
-        """Minimise the risk of g = Phi @ b; if `exact`, warn of a failure."""
-        if goal.start is not None:
-            start = minimise(Phi, goal.start(rows), reg, tol=SEARCH_TOL).b
-            start /= max(1, np.std(Phi @ start) / 2)
-        risk, tol = goal.risk(rows), FINAL_TOL if exact else SEARCH_TOL
-        clipped = isinstance(risk, NonNegativeRisk)
-        solver: Any = minimise_clipped if clipped else minimise
-        found = solver(Phi, risk, reg, start, tol=tol, max_iter=self.max_iter)
-        if exact and not found.converged:
-            remedy = "Raise reg or max_iter, or keep scale=True."
-            unconverged(f"Newton's method at reg={reg:g}", remedy)
-        return found
+    def final_fit(self, rows: Rows) -> ScoreFunction:
+        """Return the fit to the rows that `tune` was given."""
+        return self.fit(rows)
+
+    def judge(self, g: Array, rows: Rows) -> tuple[float, float]:
+        """Return the criterion and the AUC of held-out scores."""
+        if self.criterion is None:
+            return -self.make_risk(rows).value(g), rows.auc(g)
+        return self.criterion(g, rows), rows.auc(g)
 
 
-def named(name: str, estimator: BaseEstimator | None = None) -> Model:
-    """Return the model of that name, set up from an estimator."""
-    kinds = {
-        kind.name: kind
-        for module in pkgutil.iter_modules(
-            models.__path__, "pulib.estimators.score_models."
-        )
-        for kind in vars(import_module(module.name)).values()
-        if isinstance(kind, type) and issubclass(kind, Model)
-        if hasattr(kind, "name")
-    }
-    check_choice("model", name, kinds)
-    return filled(kinds[name], estimator)
+def first_best(criteria: Array) -> int:
+    """Return the flat position of the greatest criterion, or of the first
+    that ties with it. Candidates are listed from the smoothest down.
+    """
+    return int(np.argmax(criteria >= np.nanmax(criteria) - TIE))
 
 
-def filled(kind: Any, estimator: BaseEstimator) -> Any:
-    """Make a dataclass from the estimator's arguments of the same names."""
-    names = [f.name for f in fields(kind) if hasattr(estimator, f.name)]
-    return kind(**{name: getattr(estimator, name) for name in names})
+def cv_results(
+    sigmas: Array | None, regs: Array, criteria: Array, aucs: Array
+) -> dict[str, Any]:
+    """Lay out a search as scikit-learn's ``cv_results_`` does.
+
+    `criteria` and `aucs` have an entry for each sigma, each reg and each
+    split, in that order. A model with no width passes None for `sigmas`.
+    """
+    if sigmas is None:
+        params = [{"reg": float(reg)} for reg in regs]
+    else:
+        params = [
+            {"sigma": float(sigma), "reg": float(reg)}
+            for sigma in sigmas
+            for reg in regs
+        ]
+    results: dict[str, Any] = {"params": params}
+    for name in params[0]:
+        results[f"param_{name}"] = np.array([each[name] for each in params])
+    criteria = criteria.reshape(len(params), -1)
+    for k, of_split in enumerate(criteria.T):
+        results[f"split{k}_test_score"] = of_split
+    mean = criteria.mean(axis=1)
+    skipped_last = np.where(np.isnan(mean), np.inf, -mean)
+    results["mean_test_score"] = mean
+    results["std_test_score"] = criteria.std(axis=1)
+    results["rank_test_score"] = rankdata(skipped_last, "min").astype(int)
+    results["mean_test_auc"] = aucs.reshape(len(params), -1).mean(axis=1)
+    return results
 
 
-def best_candidate(scores: Array) -> tuple[int, int]:
-    """Return the best cell; of equals, the widest and most penalised."""
-    first = np.argmax(scores >= np.nanmax(scores) - TIE)
-    return divmod(int(first), scores.shape[1])
+def with_zeros(theta: Array, used: Mask, n_units: int = 1) -> Array:
+    """Insert weights of 0 for the columns that were not `used`.
 
-
-def search_results(
-    sigmas: Array, regs: Array, table: Array
-) -> dict[str, Array]:
-    score, auc = np.moveaxis(table, -1, 0)
-    return {"sigma": sigmas, "reg": regs, "score": score, "auc": auc}
-
-
-def used_columns(X: Matrix) -> Array:
-    """Mark the columns that hold anything; all of them, if X is dense."""
-    if not hasattr(X, "tocsr") or not X.nnz:
-        return np.ones(X.shape[1], dtype=bool)
-    return np.bincount(X.indices, minlength=X.shape[1]) > 0
-
-
-def widened(theta: Array, used: Array, n_units: int = 1) -> Array:
-    """Give the unused columns weights of 0; theta starts with the others'."""
-    W, n = np.zeros((len(used), n_units)), used.sum() * n_units
-    W[used] = theta[:n].reshape(-1, n_units)
-    return np.append(W, theta[n:])
+    `theta` starts with `n_units` weights for each used column.
+    """
+    weights = np.zeros((len(used), n_units))
+    n_weights = used.sum() * n_units
+    weights[used] = theta[:n_weights].reshape(-1, n_units)
+    return np.append(weights, theta[n_weights:])
 
 
 def two_columns(p: Array) -> Array:

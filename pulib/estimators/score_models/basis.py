@@ -1,124 +1,239 @@
-"""Models g = phi(x) @ b: choose sigma and reg on held-out rows, then solve."""
+"""Scores g = phi(x) @ b, for a basis phi: the search, and the final solve."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from pulib.core.types import Array, Mask, Rng
-from pulib.estimators.score_models import base
-from pulib.estimators.score_models.base import Fit, Goal, Model, Plan
-from pulib.inputs.splitting import has_both_kinds, splits, subsample
+from pulib.core.types import Array, Attributes, Grid, Matrix, Rng
+from pulib.doubts import unconverged
+from pulib.estimators.score_models.base import (
+    SEARCH_ROWS,
+    RiskFactory,
+    ScoreFunction,
+    ScoreModel,
+    cv_results,
+    first_best,
+)
+from pulib.inputs.arguments import check_grid
+from pulib.inputs.splitting import (
+    CV,
+    DEFAULT_FOLDS,
+    has_both_kinds,
+    splits,
+    subsample,
+)
 from pulib.inputs.training_rows import Rows, check_signal
+from pulib.solvers.newton import Solution, minimise
 
-# Scores this spread out lie where the loss is straight, so a smaller reg
-# only rescales the fit.
+SEARCH_TOL = 5e-3  # enough to compare candidates
+FINAL_TOL = 1e-10
+# Scores with this interquartile range lie where the loss is a straight line,
+# so a smaller penalty would only rescale them.
 SATURATED = 30
 
 
-@dataclass
-class Basis(Model):
-    """Subclasses draw the ``features``.
+class Basis(Protocol):
+    """The functions phi. `sigma` is their width, if they have one."""
 
-    These ``prepare`` what all widths share, build the ``designs`` for one
-    width, and ``freeze`` the solutions into a fit.
+    size: int  # how many there are, without the constant
+
+    def precompute(self, X: Matrix) -> Matrix:
+        """Do the work on X that all widths have in common."""
+
+    def designs(self, sigma: float, *precomputed: Matrix) -> list[Matrix]:
+        """Return the design matrix Phi for each result of `precompute`."""
+
+    def design(self, sigma: float, X: Matrix) -> Matrix:
+        """Return the design matrix Phi for any number of rows."""
+
+    def score_function(
+        self, coefficients: dict[float, Array], n_iter: int
+    ) -> ScoreFunction:
+        """Return the sum of Phi @ b, given a vector b for each width."""
+
+
+class Fold(NamedTuple):
+    """One split of a search, with what its basis has precomputed."""
+
+    train: Rows
+    basis: Basis
+    train_inputs: Matrix
+    held_out_inputs: Matrix
+
+
+@dataclass(kw_only=True)
+class BasisModel(ScoreModel):
+    """Chooses the width sigma and the penalty reg by cross-validation.
+
+    The other parameters are the estimator's arguments of the same names, and:
+
+    make_start_risk : function, optional
+        Builds a convex risk. Its minimiser is where the solver starts, for a
+        risk that is not convex.
     """
 
-    def features(self, rows: Rows, rng: Rng) -> Any:
+    default_regs: ClassVar[Array]
+    reg: Grid = "auto"
+    cv: CV = DEFAULT_FOLDS
+    max_iter: int = 300
+    n_jobs: int | None = None
+    progress: bool = False
+    average: bool = False
+    make_start_risk: RiskFactory | None = None
+
+    def make_basis(self, rows: Rows, rng: Rng) -> Basis:
+        """Return a basis that is built from these rows alone."""
         raise NotImplementedError
 
-    def plan(self, rows: Rows, goal: Goal, rng: Rng) -> Plan:
-        few = subsample(rows, base.SEARCH_ROWS, rng)
-        features = self.features(few, rng)
-        sigmas, regs = features.sigmas, self.regs()
-        scores, results, auc = np.zeros((1, 1)), None, None
-        if len(sigmas) * len(regs) > 1:
-            table = self.cross_validate(few, goal, sigmas, regs, rng)
-            results = base.search_results(sigmas, regs, table)
-            scores = results["score"]
-            auc = results["auc"][base.best_candidate(scores)]
-            check_signal(auc, few)
-        best = base.best_candidate(scores)
-        kept = scores > scores[best] - few.chance_spread()
-        # With plenty of rows, one fit is as good as an average.
-        kept &= goal.average and few is rows
-        kept[best] = True
-        report = {"reg_": float(regs[best[1]]), "cv_results_": results}
-        if np.isfinite(sigmas).all():
-            report["sigma_"] = float(sigmas[best[0]])
-        seed = int(rng.integers(2**31))
-        fit_to = partial(self.fit, goal, sigmas, kept, seed)
-        return Plan(fit_to, features.size, report, auc)
+    def candidate_widths(self, basis: Basis) -> Array | None:
+        """Return the widths to try, widest first, if the basis has any."""
+        return None
 
-    def cross_validate(
-        self, rows: Rows, goal: Goal, sigmas: Array, regs: Array, rng: Rng
+    def tune(self, rows: Rows, rng: Rng) -> Attributes:
+        sample = subsample(rows, SEARCH_ROWS, rng)
+        basis = self.make_basis(sample, rng)
+        self.n_coefficients = basis.size
+        widths = self.candidate_widths(basis)
+        self.sigmas = np.array([np.nan]) if widths is None else widths
+        given_regs = check_grid("reg", self.reg)
+        self.regs = self.default_regs if given_regs is None else given_regs
+
+        # Mark the candidates that the fit will average, by sigma and reg.
+        self.chosen = np.zeros((len(self.sigmas), len(self.regs)), dtype=bool)
+        best, results = 0, None
+        if self.chosen.size > 1:
+            criteria, aucs = self._cross_validate(sample, rng)
+            results = cv_results(widths, self.regs, criteria, aucs)
+            mean = results["mean_test_score"]
+            best = first_best(mean)
+            self.held_out_auc = float(results["mean_test_auc"][best])
+            check_signal(self.held_out_auc, sample)
+            # With rows to spare, one fit is as good as an average.
+            if self.average and sample is rows:
+                self.chosen.flat[:] = mean > mean[best] - rows.chance_spread()
+        self.chosen.flat[best] = True
+        self.seed = int(rng.integers(2**31))
+
+        i, j = np.unravel_index(best, self.chosen.shape)
+        attributes = {"reg_": float(self.regs[j]), "cv_results_": results}
+        if widths is not None:
+            attributes["sigma_"] = float(widths[i])
+        return attributes
+
+    def fit(self, rows: Rows) -> ScoreFunction:
+        """Solve each chosen candidate exactly, and return their mean."""
+        rng = np.random.default_rng(self.seed)
+        sample = subsample(rows, SEARCH_ROWS, rng)
+        basis = self.make_basis(rows, rng)
+        coefficients = {}
+        for sigma, chosen in zip(self.sigmas, self.chosen, strict=True):
+            if not chosen.any():
+                continue
+            Phi = basis.design(sigma, rows.X)
+            Phi_sample = (
+                Phi if sample is rows else basis.design(sigma, sample.X)
+            )
+            # Go down the penalties on the sample, each fit starting from the
+            # last. From there, the exact solution is only a few steps away.
+            b, total = None, np.zeros(Phi.shape[1])
+            for j in range(np.flatnonzero(chosen)[-1] + 1):
+                b = self._solve(Phi_sample, sample, self.regs[j], b).b
+                if chosen[j]:
+                    solution = self._solve_exactly(Phi, rows, self.regs[j], b)
+                    total += solution.b
+            coefficients[float(sigma)] = total / self.chosen.sum()
+        return basis.score_function(coefficients, len(solution.history))
+
+    def _solve(
+        self,
+        Phi: Matrix,
+        rows: Rows,
+        reg: float,
+        start: Array | None,
+        tol: float = SEARCH_TOL,
+    ) -> Solution:
+        """Minimise the rows' risk plus the penalty, for g = Phi @ b."""
+        if self.make_start_risk is not None:
+            convex = self.make_start_risk(rows)
+            start = minimise(Phi, convex, reg, tol=SEARCH_TOL).b
+            # A bounded loss has no slope at large scores, so shrink them.
+            start /= max(1, np.std(Phi @ start) / 2)
+        risk = self.make_risk(rows)
+        return minimise(Phi, risk, reg, start, tol=tol, max_iter=self.max_iter)
+
+    def _solve_exactly(
+        self, Phi: Matrix, rows: Rows, reg: float, start: Array
+    ) -> Solution:
+        solution = self._solve(Phi, rows, reg, start, FINAL_TOL)
+        if not solution.converged:
+            remedy = "Raise reg or max_iter, or keep scale=True."
+            unconverged(f"Newton's method at reg={reg:g}", remedy)
+        return solution
+
+    def _cross_validate(self, rows: Rows, rng: Rng) -> tuple[Array, Array]:
+        """Return the held-out criteria and AUCs, by sigma, reg and split."""
+        folds, held_out = [], []
+        for train_index, held_out_index in splits(rows, self.cv, rng):
+            train = rows.take(train_index)
+            basis = self.make_basis(train, rng)
+            train_inputs = basis.precompute(train.X)
+            held_out_inputs = basis.precompute(rows.X[held_out_index])
+            folds.append(Fold(train, basis, train_inputs, held_out_inputs))
+            held_out.append(held_out_index)
+        # Folds that lack a kind of row can only be judged all together.
+        if not all(has_both_kinds(rows.labelled[i]) for i in held_out):
+            held_out = [np.concatenate(held_out)]
+        tests = [rows.take(index) for index in held_out]
+
+        sigmas = tqdm(
+            self.sigmas, "cross-validation", disable=not self.progress
+        )
+        results = Parallel(self.n_jobs)(
+            delayed(self._try_penalties)(sigma, rows, folds, tests)
+            for sigma in sigmas
+        )
+        criteria, aucs = np.moveaxis(np.array(results), -1, 0)
+        return criteria, aucs
+
+    def _try_penalties(
+        self, sigma: float, rows: Rows, folds: list[Fold], tests: list[Rows]
     ) -> Array:
-        """Return the mean held-out criterion and AUC, by sigma and reg.
+        """Return the criterion and AUC for each penalty and each test.
 
-        With ``reg="auto"``, a width's smaller penalties are left NaN once
-        the criterion has clearly begun to fall, or g has saturated.
+        With ``reg="auto"``, the smaller penalties are skipped, and left NaN,
+        once the criterion has clearly begun to fall or the scores saturate.
         """
-        folds, tests, parts = [], [], splits(rows, self.cv, rng)
-        for split in parts:
-            train, test = map(rows.take, split)
-            features = self.features(train, rng)  # from training rows alone
-            prepared = features.prepare(train.X), features.prepare(test.X)
-            folds.append((train, features, prepared))
-            tests.append(test)
-        # Folds that lack a kind of row can only be judged together.
-        pooled = not all(has_both_kinds(test.labelled) for test in tests)
-        if pooled:
-            tests = [rows.take(np.concatenate([i for _, i in parts]))]
-        # A peak counts only if it beats giving every row the same score.
-        constants = np.outer([-1, 0, 1], np.ones(len(rows)))
-        blind = max(goal.judge(g, rows)[0] for g in constants)
-        fall = rows.chance_spread() / 2
+        constants = [np.full(len(rows), g) for g in (-1.0, 0.0, 1.0)]
+        of_a_constant = max(self.judge(g, rows)[0] for g in constants)
+        clear_fall = rows.chance_spread() / 2
+        ends = np.cumsum([len(test) for test in tests])[:-1]
 
-        def path(
-            sigma: float, train: Rows, features: Any, both: Any
-        ) -> Iterator[Array]:
-            (Phi, Phi_held_out), b = features.designs(sigma, *both), None
-            for reg in regs:  # largest first; each fit starts from the last
-                b = self.solve(goal, Phi, train, reg, b).b
-                yield Phi_held_out @ b
+        results = np.full((len(self.regs), len(tests), 2), np.nan)
+        peak = -np.inf
+        paths = [self._held_out_scores(sigma, fold) for fold in folds]
+        for j, of_each_fold in enumerate(zip(*paths, strict=True)):
+            of_each_test = np.split(np.concatenate(of_each_fold), ends)
+            results[j] = list(map(self.judge, of_each_test, tests))
+            criterion = results[j, :, 0].mean()
+            peak = max(peak, criterion)
+            # A peak counts only if it is clearly above a constant score's.
+            has_fallen = max(criterion, of_a_constant) < peak - clear_fall
+            lower, upper = np.percentile(of_each_test[0], [25, 75])
+            is_saturated = upper - lower > SATURATED
+            if isinstance(self.reg, str) and (has_fallen or is_saturated):
+                break
+        return results
 
-        def one_width(sigma: float) -> Array:
-            means = np.full((len(regs), 2), np.nan)
-            paths = [path(sigma, *fold) for fold in folds]
-            for j, gs in enumerate(zip(*paths, strict=True)):
-                gs = (np.concatenate(gs),) if pooled else gs
-                means[j] = np.mean(list(map(goal.judge, gs, tests)), axis=0)
-                peak = np.nanmax(means[:, 0])
-                fallen = max(means[j, 0], blind) < peak - fall
-                saturated = np.ptp(np.percentile(gs[0], [25, 75])) > SATURATED
-                if isinstance(self.reg, str) and (fallen or saturated):
-                    break
-            return means
-
-        widths = tqdm(sigmas, "cross-validation", disable=not self.progress)
-        return np.array(Parallel(self.n_jobs)(map(delayed(one_width), widths)))
-
-    def fit(
-        self, goal: Goal, sigmas: Array, kept: Mask, seed: int, rows: Rows
-    ) -> Fit:
-        """Average the kept candidates, each solved exactly on all rows."""
-        rng, regs = np.random.default_rng(seed), self.regs()
-        few = subsample(rows, base.SEARCH_ROWS, rng)
-        features = self.features(few, rng).covering(rows.X)
-        sums = {}
-        for i in np.flatnonzero(kept.any(axis=1)):
-            sigma = float(sigmas[i])
-            Phi = Phi_few = features.whole_design(sigma, few.X)
-            if few is not rows:
-                Phi = features.whole_design(sigma, rows.X)
-            b, sums[sigma] = None, np.zeros(Phi.shape[1])
-            for j in range(np.flatnonzero(kept[i])[-1] + 1):
-                b = self.solve(goal, Phi_few, few, regs[j], b).b
-                if kept[i, j]:
-                    fit = self.solve(goal, Phi, rows, regs[j], b, exact=True)
-                    sums[sigma] += fit.b / kept.sum()
-        return replace(features.freeze(sums), n_iter_=len(fit.history))
+    def _held_out_scores(self, sigma: float, fold: Fold) -> Iterator[Array]:
+        """Yield a fold's held-out scores for each penalty, largest first."""
+        Phi, Phi_held_out = fold.basis.designs(
+            sigma, fold.train_inputs, fold.held_out_inputs
+        )
+        b = None
+        for reg in self.regs:  # each fit starts from the last
+            b = self._solve(Phi, fold.train, reg, b).b
+            yield Phi_held_out @ b

@@ -1,27 +1,33 @@
 """The kernel model: phi(x) = (Gaussian bumps around the centres, 1)."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import block_diag
 
-from pulib.core import kernels
 from pulib.core.design import BlockedDesign, row_blocks, with_constant
-from pulib.core.kernels import gaussian_basis, squared_distances
-from pulib.core.types import Array, Grid, Matrix, Rng
-from pulib.estimators.score_models.base import Fit
-from pulib.estimators.score_models.basis import Basis
+from pulib.core.kernels import (
+    gaussian_basis,
+    median_distance,
+    squared_distances,
+    whitening,
+)
+from pulib.core.types import Array, Attributes, Grid, Matrix, Rng
+from pulib.estimators.score_models.base import SEARCH_ROWS, ScoreFunction
+from pulib.estimators.score_models.basis import BasisModel
 from pulib.inputs.arguments import check_grid, check_memory
+from pulib.inputs.splitting import n_splits
 from pulib.inputs.training_rows import Rows
 
 WIDTHS = 2.0 ** np.arange(2, -3, -1)  # times the median distance
-MAX_HELD_ENTRIES = 2**23  # a larger basis is recomputed in blocks
+MAX_HELD_ENTRIES = 2**23  # a larger design is recomputed in blocks
 
 
 @dataclass(frozen=True)
-class KernelFit(Fit):
-    """Bumps of several widths, with a row of heights for each."""
+class KernelScore(ScoreFunction):
+    """A sum of bumps. `coef_` has a row of heights for each of `widths_`."""
 
     coef_: Array
     intercept_: float
@@ -29,7 +35,7 @@ class KernelFit(Fit):
     widths_: Array
     n_iter_: int = 0
 
-    def scores(self, X: Matrix) -> Array:
+    def decision_function(self, X: Matrix) -> Array:
         g = np.full(X.shape[0], self.intercept_)
         for rows in row_blocks(len(g), self.centres_.shape[0]):
             D = squared_distances(X[rows], self.centres_)
@@ -37,69 +43,95 @@ class KernelFit(Fit):
                 g[rows] += gaussian_basis(D, sigma) @ heights
         return g
 
-    def like(self, folds: list["KernelFit"]) -> Fit:
-        """Return their mean, which has all their bumps."""
-        stack = sparse.vstack if sparse.issparse(self.centres_) else np.vstack
-        coef = np.hstack([fit.coef_ for fit in folds]) / len(folds)
-        intercept = float(np.mean([fit.intercept_ for fit in folds]))
-        centres = stack([fit.centres_ for fit in folds])
-        return KernelFit(coef, intercept, centres, self.widths_, self.n_iter_)
+    @classmethod
+    def attributes_of_members(cls, members: list[Self]) -> Attributes:
+        """Describe the members' mean, which has the bumps of them all."""
+        first = members[0]
+        stack = sparse.vstack if sparse.issparse(first.centres_) else np.vstack
+        centres = stack([member.centres_ for member in members])
+        coef = np.hstack([member.coef_ for member in members]) / len(members)
+        intercept = float(np.mean([member.intercept_ for member in members]))
+        mean = cls(coef, intercept, centres, first.widths_, first.n_iter_)
+        return mean.attributes()
 
 
-class KernelFeatures:
-    def __init__(self, centres: Matrix, whiten: bool, sigma: Grid = "auto"):
-        self.centres, self.whiten = centres, whiten
+class KernelBasis:
+    """Gaussian bumps around some centres, whitened if asked."""
+
+    def __init__(self, centres: Matrix, whiten: bool) -> None:
+        self.centres = centres
+        self.whiten = whiten
         self.size = centres.shape[0]
         self.between_centres = squared_distances(centres, centres)
         np.fill_diagonal(self.between_centres, 0.0)
-        self.median = kernels.median_distance(self.between_centres)
-        given = check_grid("sigma", sigma)
-        self.sigmas = WIDTHS * self.median if given is None else given
 
-    def covering(self, X: Matrix) -> "KernelFeatures":
-        return self
+    def median_distance(self) -> float:
+        """Return the median distance between the centres."""
+        return median_distance(self.between_centres)
 
-    def prepare(self, X: Matrix) -> Array:
+    def precompute(self, X: Matrix) -> Array:
         return squared_distances(X, self.centres)
 
-    def designs(self, sigma: float, *prepared: Array) -> list[Matrix]:
-        W = self._mixing(sigma)
-        return [with_constant(gaussian_basis(D, sigma) @ W) for D in prepared]
+    def designs(self, sigma: float, *precomputed: Array) -> list[Matrix]:
+        W = self._whitening(sigma)
+        return [
+            with_constant(gaussian_basis(D, sigma) @ W) for D in precomputed
+        ]
 
-    def whole_design(self, sigma: float, X: Matrix) -> Matrix:
+    def design(self, sigma: float, X: Matrix) -> Matrix:
         if X.shape[0] * self.size <= MAX_HELD_ENTRIES:
-            return self.designs(sigma, self.prepare(X))[0]
-        return BlockedDesign(
-            X,
-            lambda x: with_constant(gaussian_basis(self.prepare(x), sigma)),
-            block_diag(self._mixing(sigma), 1.0),
+            return self.designs(sigma, self.precompute(X))[0]
+
+        def bumps(block: Matrix) -> Array:
+            return with_constant(gaussian_basis(self.precompute(block), sigma))
+
+        return BlockedDesign(X, bumps, block_diag(self._whitening(sigma), 1.0))
+
+    def score_function(
+        self, coefficients: dict[float, Array], n_iter: int
+    ) -> KernelScore:
+        widths = np.array(list(coefficients))
+        heights = np.array(
+            [
+                self._whitening(sigma) @ b[:-1]
+                for sigma, b in coefficients.items()
+            ]
         )
+        intercept = float(sum(b[-1] for b in coefficients.values()))
+        return KernelScore(heights, intercept, self.centres, widths, n_iter)
 
-    def freeze(self, solutions: dict[float, Array]) -> KernelFit:
-        heights = [self._mixing(s) @ b[:-1] for s, b in solutions.items()]
-        intercept = float(sum(b[-1] for b in solutions.values()))
-        widths = np.array(list(solutions))
-        return KernelFit(np.array(heights), intercept, self.centres, widths)
-
-    def _mixing(self, sigma: float) -> Array:
-        K = gaussian_basis(self.between_centres, sigma)
-        return kernels.whitening(K) if self.whiten else np.eye(len(K))
+    def _whitening(self, sigma: float) -> Array:
+        """Return the matrix that maps coefficients to the bumps' heights."""
+        if not self.whiten:
+            return np.eye(self.size)
+        return whitening(gaussian_basis(self.between_centres, sigma))
 
 
-@dataclass
-class Kernel(Basis):
-    name = "kernel"
+@dataclass(kw_only=True)
+class KernelModel(BasisModel):
+    """Sums of Gaussian bumps, whose centres are random training rows."""
+
     default_regs = 10.0 ** -np.arange(1, 8)
     sigma: Grid = "auto"
     n_centres: int = 200
     whiten: bool = True
 
-    def features(self, rows: Rows, rng: Rng) -> KernelFeatures:
-        m = float(min(self.n_centres, len(rows)))
-        size = m * (2 * rows.n_folds(self.cv) + 3) * (len(rows) + m)
-        check_memory(size, "n_centres or cv")
+    def make_basis(self, rows: Rows, rng: Rng) -> KernelBasis:
+        self._check_memory(rows)
         # Equal rows lie side by side, and one bump serves them all.
-        differs = np.ravel((rows.X[1:] != rows.X[:-1]).sum(axis=1))
-        distinct = np.flatnonzero(np.append(True, differs))
+        n_changed_cells = np.ravel((rows.X[1:] != rows.X[:-1]).sum(axis=1))
+        distinct = np.flatnonzero(np.append(True, n_changed_cells > 0))
         centres = rows.X[rng.permutation(distinct)[: self.n_centres]]
-        return KernelFeatures(centres, self.whiten, self.sigma)
+        return KernelBasis(centres, self.whiten)
+
+    def candidate_widths(self, basis: Any) -> Array:
+        given = check_grid("sigma", self.sigma)
+        return WIDTHS * basis.median_distance() if given is None else given
+
+    def _check_memory(self, rows: Rows) -> None:
+        """A search holds the distances and the design of every fold."""
+        n_rows = min(len(rows), 2 * SEARCH_ROWS)
+        n_centres = float(min(self.n_centres, len(rows)))
+        n_matrices = 2 * n_splits(rows, self.cv) + 3
+        size = n_matrices * n_centres * (n_rows + n_centres)
+        check_memory(size, "n_centres or cv")

@@ -1,60 +1,65 @@
 """The linear model: phi(x) = (x, 1)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from pulib.core.design import with_constant
-from pulib.core.types import Array, Matrix, Rng
-from pulib.estimators.score_models.base import Fit, used_columns, widened
-from pulib.estimators.score_models.basis import Basis
+from pulib.core.types import Array, Attributes, Matrix, Rng
+from pulib.estimators.score_models.base import ScoreFunction, with_zeros
+from pulib.estimators.score_models.basis import BasisModel
+from pulib.inputs.features import non_empty_columns
 from pulib.inputs.training_rows import Rows
 
 
 @dataclass(frozen=True)
-class LinearFit(Fit):
+class LinearScore(ScoreFunction):
+    """x @ coef_[0] + intercept_, in scikit-learn's shapes."""
+
     coef_: Array
     intercept_: float
     n_iter_: int = 0
 
-    def scores(self, X: Matrix) -> Array:
+    def decision_function(self, X: Matrix) -> Array:
         return X @ self.coef_[0] + self.intercept_
 
-    def like(self, folds: list["LinearFit"]) -> Fit:
-        coef = np.mean([fit.coef_ for fit in folds], axis=0)
-        intercept = float(np.mean([fit.intercept_ for fit in folds]))
-        return replace(self, coef_=coef, intercept_=intercept)
+    @classmethod
+    def attributes_of_members(cls, members: list[Self]) -> Attributes:
+        """Describe the members' mean, since their median is not linear."""
+        coef = np.mean([member.coef_ for member in members], axis=0)
+        intercept = float(np.mean([member.intercept_ for member in members]))
+        return cls(coef, intercept, members[0].n_iter_).attributes()
 
 
-class LinearFeatures:
-    """The columns that hold anything: empty ones would only cost time."""
-
-    sigmas = np.array([np.nan])
+class LinearBasis:
+    """The columns of X that have any entries. It has no width sigma."""
 
     def __init__(self, X: Matrix) -> None:
-        self.used = used_columns(X)
-        self.size = self.used.sum()
+        self.used = non_empty_columns(X)
+        self.size = int(self.used.sum())
 
-    def covering(self, X: Matrix) -> "LinearFeatures":
-        return LinearFeatures(X)
-
-    def prepare(self, X: Matrix) -> Matrix:
+    def precompute(self, X: Matrix) -> Matrix:
         return with_constant(X if self.used.all() else X[:, self.used])
 
-    def designs(self, sigma: float, *prepared: Matrix) -> list[Matrix]:
-        return list(prepared)
+    def designs(self, sigma: float, *precomputed: Matrix) -> list[Matrix]:
+        return list(precomputed)
 
-    def whole_design(self, sigma: float, X: Matrix) -> Matrix:
-        return self.prepare(X)
+    def design(self, sigma: float, X: Matrix) -> Matrix:
+        return self.precompute(X)
 
-    def freeze(self, solutions: dict[float, Array]) -> LinearFit:
-        b = widened(solutions.popitem()[1], self.used)
-        return LinearFit(b[None, :-1], float(b[-1]))
+    def score_function(
+        self, coefficients: dict[float, Array], n_iter: int
+    ) -> LinearScore:
+        (b,) = coefficients.values()
+        b = with_zeros(b, self.used)
+        return LinearScore(b[None, :-1], float(b[-1]), n_iter)
 
 
-class LinearModel(Basis):
-    name = "linear"
+class LinearModel(BasisModel):
+    """Linear scores, with a ridge penalty."""
+
     default_regs = 10.0 ** -np.arange(-1, 7)
 
-    def features(self, rows: Rows, rng: Rng) -> LinearFeatures:
-        return LinearFeatures(rows.X)
+    def make_basis(self, rows: Rows, rng: Rng) -> LinearBasis:
+        return LinearBasis(rows.X)

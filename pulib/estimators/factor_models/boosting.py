@@ -1,0 +1,207 @@
+"""Boosting for h, which starts from the eta of a linear fit."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, expit, logit
+
+from pulib.core.risks import WeightedRisk
+from pulib.core.types import Array, Rng
+from pulib.doubts import collect_doubts, doubt, unconverged
+from pulib.estimators import members
+from pulib.estimators.factor_models.factors import SelectColumns
+from pulib.estimators.factor_models.fitting import FittedEM, MultiStartEM
+from pulib.estimators.factor_models.prior import adjust_to_prior, refit_given_h
+from pulib.estimators.factor_models.trees import (
+    GrowingTrees,
+    TreesScore,
+    newton_terms,
+)
+from pulib.estimators.score_models.base import Composed, ScoreFunction
+from pulib.inputs.scaling import fit_scaling
+from pulib.inputs.splitting import DEFAULT_FOLDS, splits
+from pulib.inputs.training_rows import Rows
+from pulib.solvers.em import EM, Factor, Run, e_step, log_joint
+from pulib.tables.preprocessing import Encoding, for_lines, for_trees
+
+PATIENCE = 20  # trees without a held-out gain, after which boosting stops
+# Refitted any sooner, eta would explain what the trees have yet to learn.
+FIRST_REFIT, REFIT_EVERY = 30, 10
+LINEAR_ROWS = 2000  # of each kind, since the linear fit is only a start
+ADEQUATE = 0.8  # a linear fit is trusted with this share of the trees' gain
+
+
+def fit_boosted(
+    search: MultiStartEM,
+    factors: list[Factor],
+    encoded: Rows,
+    booster: "Booster",
+    rng: Rng,
+) -> tuple[FittedEM, members.FitResult, list[str]]:
+    """Fit the linear `factors` to the `encoded` rows, and then boost h.
+
+    Return the run that the trees end in, their h, and LightGBM's text of them.
+    """
+    search = replace(search, start_rows=LINEAR_ROWS)
+    with collect_doubts(quietly=True) as doubts_of_linear_fit:
+        em, linear, settled_by = search.fit(factors, encoded, rng)
+        start = adjust_to_prior(
+            em, linear, search.prior, search.max_iter, may_stretch=False
+        ).run
+    sums, run = booster.fit(em, start)
+    if search.swap is None and not _linear_fit_is_adequate(em, linear, run):
+        sums, run = booster.fit(em, _with_constant_eta(em, start))
+        settled_by = "flatness"
+    else:
+        for record in doubts_of_linear_fit:
+            if record.kind != "prior-contradicted":  # that is checked anew
+                doubt(*record)
+    if not run.converged:
+        unconverged("Boosting", "Raise max_iter.")
+    texts = [text for trees in sums for text in trees.models]
+    h = booster.combine(sums, held_out=run.logits[0])
+    return FittedEM(em, run, settled_by), h, texts
+
+
+def linear_encoding(
+    rows: Rows, categories: list[int], scale: bool
+) -> Encoding:
+    """Return what turns a table's rows into features for a linear model."""
+    encode = for_lines(rows.X, categories)
+    if scale and not sparse.issparse(rows.X):
+        return replace(encode, scaling=fit_scaling(encode(rows.X), rows.U))
+    return encode
+
+
+def encoded_columns(encode: Encoding, columns: Array | None) -> Array | None:
+    """Return the encoded columns that stand for some columns of the table."""
+    if columns is None:
+        return None
+    return np.flatnonzero(np.isin(encode.source, columns))
+
+
+class Booster:
+    """Grows several sums of trees, for as long as held-out rows gain.
+
+    The sums are the members of an ensemble, and each holds out other rows.
+    With ``n_members=1`` they are those of three ordinary folds, and their mean
+    is the single fit. The trees use only `columns`, or all if that is None.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        categories: list[int],
+        columns: Array | None,
+        n_members: int | str,
+        max_iter: int,
+        rng: Rng,
+    ) -> None:
+        self.rows, self.max_iter = rows, max_iter
+        self.is_ensemble = n_members != 1
+        if isinstance(n_members, str):
+            n_members = members.affordable_members(rows)
+        if self.is_ensemble:
+            self.splits = members.member_splits(rows, n_members, rng)
+            weights = [members.member_weights(rows, i) for i, _ in self.splits]
+        else:
+            self.splits = splits(rows, DEFAULT_FOLDS, rng)
+            weights = [rows.weight[train] for train, _ in self.splits]
+        # LightGBM's penalty is set for rows that weigh 1 on average.
+        self.weights = [weight / rows.weight.mean() for weight in weights]
+        self.seed = int(rng.integers(2**31))
+
+        self.select = SelectColumns(columns)
+        if columns is not None:
+            categories = np.flatnonzero(np.isin(columns, categories)).tolist()
+        self.n_categories = len(categories)
+        self.encode = for_trees(self.select(rows.X), categories)
+        self.X = self.encode(self.select(rows.X))
+
+    def fit(self, em: EM, start: Run) -> tuple[list[TreesScore], Run]:
+        """Boost h, and refit the other factors of `start` on the way.
+
+        Return the sums, and a run in which each row's logit of h comes from
+        the sum that held the row out.
+        """
+        mean_h = np.clip(em.w @ expit(start.logits[0]), 1e-6, 0.999)
+        intercept = float(logit(mean_h))
+        sums = [
+            GrowingTrees(
+                self.X[train], self.X[test], self.n_categories, self.seed
+            )
+            for train, test in self.splits
+        ]
+        current = start  # it has the latest eta and rho
+
+        def derivatives(k: int, sum_of_trees: Array) -> tuple[Array, Array]:
+            """Take the E-step on the training rows of split k."""
+            train, weight = self.splits[k][0], self.weights[k]
+            a = intercept + sum_of_trees
+            others = [logits[train] for logits in current.logits[1:]]
+            q = e_step(*log_joint(em.s[train], a, *others))
+            slope, curvature = newton_terms(a, q)
+            return weight * slope, weight * curvature
+
+        history: list[float] = []
+        best, n_best = start, 0
+        while len(history) < min(self.max_iter, n_best + PATIENCE):
+            a = np.full(len(em.s), intercept)
+            for k, trees in enumerate(sums):
+                trees.add_tree(partial(derivatives, k))
+                a[self.splits[k][1]] = intercept + trees.held_out_sums
+            logits = [a, *current.logits[1:]]
+            history.append(em.likelihood(logits))
+            n_trees = len(history)
+            if n_best == 0 or history[-1] > history[n_best - 1]:
+                best, n_best = current._replace(logits=logits), n_trees
+            if n_trees >= FIRST_REFIT and n_trees % REFIT_EVERY == 0:
+                current = refit_given_h(em, current, a, max_iter=1)
+
+        converged = len(history) == n_best + PATIENCE
+        run = best._replace(history=history[:n_best], converged=converged)
+        scores = [TreesScore([t.as_text(n_best)], intercept) for t in sums]
+        return scores, run
+
+    def combine(
+        self, sums: list[TreesScore], held_out: Array
+    ) -> members.FitResult:
+        """Return the sums as one score for the rows of the table."""
+        score: ScoreFunction
+        if self.is_ensemble:
+            score = members.MedianScore(list(sums))
+            median = score.decision_function(self.X)
+            g = members.like_new_rows(median, held_out, self.rows)
+        else:
+            texts = [trees.models[0] for trees in sums]
+            score, g = TreesScore(texts, sums[0].intercept), held_out
+        score = Composed(self.select, Composed(self.encode, score))
+        n_members = len(sums) if self.is_ensemble else 1
+        return members.FitResult(score, g, held_out, n_members)
+
+
+def _linear_fit_is_adequate(em: EM, linear: Run, boosted: Run) -> bool:
+    """Say whether the linear fit explains most of what the trees do.
+
+    If it does not, the boundary between the classes is probably curved. The
+    linear fit then imitates the curve with both of its factors, and its eta
+    describes the class instead of the labelling.
+    """
+    share = em.w @ em.s
+    of_a_constant = -entr(share) - entr(1 - share)
+    linear_gain = em.likelihood(linear.logits) - of_a_constant
+    trees_gain = boosted.history[-1] - of_a_constant
+    return linear_gain > ADEQUATE * trees_gain
+
+
+def _with_constant_eta(em: EM, run: Run) -> Run:
+    """Make eta a constant, with the same mean over the positives."""
+    mean_eta = min(em.w @ em.s / (em.w @ expit(run.logits[0])), 0.99)
+    same_everywhere = WeightedRisk(em.w * mean_eta, em.w * (1 - mean_eta))
+    eta = em.factors[1]
+    thetas, logits = list(run.thetas), list(run.logits)
+    thetas[1] = eta.refit(thetas[1], same_everywhere)
+    logits[1] = eta.logits(thetas[1])
+    return run._replace(thetas=thetas, logits=logits)

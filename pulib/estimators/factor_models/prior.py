@@ -1,0 +1,157 @@
+"""Make the factors agree with a known prior, and check the finished fit."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from pulib.core.thresholds import logit_offset
+from pulib.core.types import Array
+from pulib.doubts import doubt, unconverged
+from pulib.estimators.factor_models.factors import FixedFactor
+from pulib.estimators.threshold_checks import check_called_share
+from pulib.inputs.training_rows import Rows, check_signal
+from pulib.solvers.em import EM, Run, e_step, log_joint, log_likelihood
+
+STRETCHES = 2.0 ** np.arange(0, 6.5, 0.5)
+LABELS_PER_COLUMN = 5  # with fewer, a fit to noise looks like any other
+# Errors in a count, as shares of the count that is expected.
+SMALL_ERROR, LARGE_ERROR = 0.1, 0.25
+
+
+class Adjusted(NamedTuple):
+    """A run that agrees with the prior, and how its logits were changed.
+
+    The logits of h were multiplied by `stretch` and moved by `offset`. Those
+    of eta were refitted, and then moved by `eta_offset`.
+    """
+
+    run: Run
+    stretch: float = 1.0
+    offset: float = 0.0
+    eta_offset: float = 0.0
+
+
+def adjust_to_prior(
+    em: EM, run: Run, prior: float | None, max_iter: int, *, may_stretch: bool
+) -> Adjusted:
+    """Give h the mean `prior`, if it is known, and refit eta and rho."""
+    if prior is None:
+        return Adjusted(run)
+    a = run.logits[0]
+    stretch = _best_stretch(em, a, prior) if may_stretch else 1.0
+    offset = logit_offset(stretch * a, prior, em.w)
+    refit = refit_given_h(em, run, stretch * a + offset, max_iter)
+    if run.converged and not refit.converged:
+        unconverged("EM", "Raise max_iter or reg.")
+    a, b, *r = refit.logits
+    eta_offset = 0.0 if r else _eta_offset(em, a, b, prior)
+    run = run._replace(thetas=refit.thetas, logits=[a, b + eta_offset, *r])
+    return Adjusted(run, stretch, offset, eta_offset)
+
+
+def refit_given_h(em: EM, run: Run, a: Array, max_iter: int) -> Run:
+    """Refit eta and any rho, while h keeps the logits a."""
+    h = FixedFactor(a)
+    em = replace(em, factors=[h, *em.factors[1:]])
+    thetas, logits = [h.initial(), *run.thetas[1:]], [a, *run.logits[1:]]
+    return em.run(thetas, logits, max_iter)
+
+
+def _best_stretch(em: EM, a: Array, prior: float) -> float:
+    """Return the factor by which the logits a of h are too small, or else 1.
+
+    Thousands of columns need so strong a penalty that h stays near the prior
+    everywhere, and hardly any row reaches 1/2. If the share that does is far
+    off, take the factor that explains the labels best, with a constant eta.
+    """
+
+    def with_right_mean(a: Array) -> Array:
+        return a + logit_offset(a, prior, em.w)
+
+    called = em.w @ (with_right_mean(a) > 0)
+    if abs(called - prior) <= LARGE_ERROR * min(prior, 1 - prior):
+        return 1.0
+    b = logit(min(em.w @ em.s / prior, 0.99))
+    likelihoods = [
+        em.likelihood([with_right_mean(stretch * a), b])
+        for stretch in STRETCHES
+    ]
+    return float(STRETCHES[np.argmax(likelihoods)])
+
+
+def _eta_offset(em: EM, a: Array, b: Array, prior: float) -> float:
+    """Return the shift of eta's logits b at which q has the mean `prior`.
+
+    Users add up the posteriors q to count the hidden positives, so these must
+    agree with the prior. The shift is 0 if they nearly do, or if it would make
+    the fit expect the wrong number of labels.
+    """
+
+    def posteriors(b: Array) -> Array:
+        return e_step(*log_joint(em.s, a, b))
+
+    labelled_share = em.w @ em.s
+    hidden_share = prior - labelled_share
+    mean_posterior = em.w @ posteriors(b)
+    error = abs(mean_posterior - prior)
+    if hidden_share < 1e-8 or error <= SMALL_ERROR * hidden_share:
+        return 0.0
+    shift = logit_offset(b, prior, em.w, posteriors)
+    expected_share = em.w @ (expit(a) * expit(b + shift))
+    if abs(expected_share - labelled_share) < SMALL_ERROR * labelled_share:
+        return shift
+    noise = 2 * np.sqrt(prior * em.w @ em.w)
+    if error > max(LARGE_ERROR * hidden_share, noise):
+        doubt(
+            "prior-contradicted",
+            f"The posteriors add up to {mean_posterior:.1%} of the rows, "
+            f"though prior is {prior:.1%}. Check it, or try another model.",
+        )
+    return 0.0
+
+
+def check_factors(
+    logits: list[Array], rows: Rows, *, may_take_s_for_y: bool
+) -> None:
+    """Raise any doubts about the logits of h, eta and perhaps rho."""
+    s, w = rows.labelled, rows.U
+    mean_h = float(w @ expit(logits[0]))
+    p_label = np.exp(log_likelihood(*log_joint(np.ones_like(s), *logits)))
+
+    # These are training rows, which d columns of pure noise would also fit, by
+    # about sqrt(d) standard deviations.
+    d = np.prod(rows.X.shape[1:])
+    if s.sum() > LABELS_PER_COLUMN * d:
+        check_signal(rows.auc(p_label), rows, deviations=1 + np.sqrt(d))
+
+    if may_take_s_for_y and rows.share > (1 - SMALL_ERROR) * mean_h:
+        doubt(
+            "no-hidden",
+            "This fit finds almost no hidden positives. That may be so, but "
+            "a flexible model can also mistake s for y. Pass prior.",
+        )
+
+    # With noise, exchanging h with 1 - h and eta with rho fits just as well.
+    # In the right reading, labelled rows are the likelier to be positive.
+    if len(logits) == 3:
+        q = e_step(*log_joint(s, *logits))
+        if rows.P @ q <= w @ q:
+            doubt(
+                "reversed",
+                "This fit labels negatives as readily as positives, so "
+                "classes may be reversed. Raise warm_up, or use "
+                'noise_model="constant".',
+            )
+
+    expected_share = w @ p_label
+    noise = 2 * np.sqrt(rows.share * w @ w)
+    if abs(expected_share - rows.share) > max(LARGE_ERROR * rows.share, noise):
+        doubt(
+            "miscalibrated",
+            f"This fit expects {expected_share:.1%} of the rows to be "
+            f"labelled, but {rows.share:.1%} are, so its probabilities are "
+            "off. Check any prior, and give a classifier no class_weight.",
+        )
+    check_called_share(logits[0] > 0, rows, np.clip(mean_h, 1e-9, 1 - 1e-9))

@@ -1,0 +1,130 @@
+"""The path from an estimator's arguments to the minimiser of its risk."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from pulib.core.types import Grid, Rng, Seed
+from pulib.estimators.base import PUClassifier
+from pulib.estimators.members import FitResult, single_or_median
+from pulib.estimators.score_models.base import (
+    Criterion,
+    RiskFactory,
+    ScoreModel,
+)
+from pulib.estimators.score_models.external import ExternalModel
+from pulib.estimators.score_models.kernel import KernelModel
+from pulib.estimators.score_models.linear import LinearModel
+from pulib.estimators.score_models.network import NetworkModel
+from pulib.inputs.classifiers import is_score_model
+from pulib.inputs.splitting import CV, DEFAULT_FOLDS
+from pulib.inputs.training_rows import Rows
+
+
+@dataclass(repr=False, eq=False)
+class RiskMinimiser(PUClassifier):
+    """The arguments of a method that minimises a risk over any score model."""
+
+    prior: float | None = None
+    _: KW_ONLY
+    sampling: str = "single-sample"
+    model: Any = "kernel"
+    reg: Grid = "auto"
+    sigma: Grid = "auto"
+    n_centres: int = 200
+    whiten: bool = True
+    n_hidden: int = 100
+    batch_size: int = 256
+    learning_rate: float = 0.003
+    patience: int | None = 20
+    max_iter: int = 300
+    n_jobs: int | None = None
+    progress: bool = False
+    cv: CV = DEFAULT_FOLDS
+    n_members: int | str = "auto"
+    scale: bool = True
+    random_state: Seed = None
+
+    def _score_model(
+        self,
+        make_risk: RiskFactory,
+        criterion: Criterion | None,
+        *,
+        average: bool = False,
+        make_start_risk: RiskFactory | None = None,
+    ) -> ScoreModel:
+        """Return the score model that `model` names, set up for a risk.
+
+        `average` and `make_start_risk` are as in ``BasisModel``.
+        """
+        if is_score_model(self.model):
+            return ExternalModel(make_risk=make_risk, model=self.model)
+        shared: dict[str, Any] = {
+            "make_risk": make_risk,
+            "criterion": criterion,
+            "reg": self.reg,
+            "max_iter": self.max_iter,
+            "n_jobs": self.n_jobs,
+            "progress": self.progress,
+        }
+        models = {
+            "kernel": KernelModel(
+                **shared,
+                cv=self.cv,
+                average=average,
+                make_start_risk=make_start_risk,
+                sigma=self.sigma,
+                n_centres=self.n_centres,
+                whiten=self.whiten,
+            ),
+            "linear": LinearModel(
+                **shared,
+                cv=self.cv,
+                average=average,
+                make_start_risk=make_start_risk,
+            ),
+            "mlp": NetworkModel(
+                **shared,
+                n_hidden=self.n_hidden,
+                batch_size=self.batch_size,
+                learning_rate=self.learning_rate,
+                patience=self.patience,
+            ),
+        }
+        if not (isinstance(self.model, str) and self.model in models):
+            raise ValueError(
+                f"model must be one of {', '.join(map(repr, models))}, or an "
+                "object with the methods fit_risk and decision_function; got "
+                f"{self.model!r}. Of the methods that minimise a risk, only "
+                "DRSB takes a classifier."
+            )
+        return models[self.model]
+
+
+def minimise_risk(
+    estimator: PUClassifier, model: ScoreModel, rows: Rows, rng: Rng
+) -> FitResult:
+    """Tune a score model, fit it, and store the outcome on the estimator."""
+    rows.require(1, "A fit", count_groups=False)
+    tuned = model.tune(rows, rng)
+    result = single_or_median(
+        model.final_fit(rows),
+        model.fit,
+        rows,
+        rng,
+        n_members=estimator.n_members,
+        n_coefficients=model.n_coefficients,
+        held_out_auc=model.held_out_auc,
+    )
+    store_fit(estimator, result, tuned)
+    return result
+
+
+def store_fit(
+    estimator: PUClassifier, result: FitResult, tuned: dict[str, Any]
+) -> None:
+    """Set the estimator's score function, and the attributes that show it."""
+    estimator._score_function = result.score
+    estimator.n_members_ = result.n_members
+    estimator.cv_results_ = None  # unless there was a search
+    for name, value in (result.score.attributes() | tuned).items():
+        setattr(estimator, name, value)
