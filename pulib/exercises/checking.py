@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from pulib.exercises import lbe, pusb
-from pulib.exercises.exercise import Exercise
+from pulib.exercises.exercise import Example, Exercise
 
 EXERCISES = pusb.EXERCISES + lbe.EXERCISES
+_NOT_WRITTEN = "is not written yet. Fill in its body, and run the cell again."
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def check(function: Callable[..., Any]) -> Result:
 
 
 def _exercise_for(function: Callable[..., Any]) -> Exercise:
+    """Return the exercise that has the function's name."""
     name = getattr(function, "__name__", None)
     named = [exercise for exercise in EXERCISES if exercise.name == name]
     if not callable(function) or not named:
@@ -72,66 +74,90 @@ def _exercise_for(function: Callable[..., Any]) -> Exercise:
             "check takes the function itself, as in check(loss), and its name "
             f"must be that of an exercise: {names}."
         )
-    # Both methods have a function "fit". Only PUSB's needs the prior.
+    # Both methods have a function "fit", but only PUSB's takes the prior. So
+    # the number of required arguments tells the two exercises apart.
     parameters = inspect.signature(function).parameters.values()
-    n_needed = sum(p.default is p.empty for p in parameters)
-    fitting = [e for e in named if len(e.examples()[0]) == n_needed]
-    return (fitting or named)[0]
+    n_required = sum(p.default is p.empty for p in parameters)
+    for exercise in named:
+        first_example = exercise.examples()[0]
+        if len(first_example) == n_required:
+            return exercise
+    return named[0]
 
 
 def _judge(
     function: Callable[..., Any], exercise: Exercise
 ) -> tuple[bool, str]:
-    """Return whether the function is right, and the rest of a sentence."""
-    unwritten = "is not written yet. Fill in its body, and run the cell again."
+    """Return whether the function is right, and a verdict in words.
+
+    The verdict completes a sentence that starts with the function's name.
+    """
     examples = exercise.examples()
     try:
         results = [_call(function, example) for example in examples]
         if any(result is None or result is ... for result in results):
-            return False, f"{unwritten} It must return its result."
-        seen = [*map(exercise.observe, results, examples)]
+            return False, f"{_NOT_WRITTEN} It must return its result."
+        yours = _summaries(results, examples, exercise)
     except NotImplementedError:
-        return False, unwritten
+        return False, _NOT_WRITTEN
     except Exception as error:
         return False, f"raised an error. {type(error).__name__}: {error}"
 
-    def outcomes(other: Callable[..., Any]) -> list[np.ndarray]:
-        return [exercise.observe(_call(other, e), e) for e in examples]
+    def difference_from(other: Callable[..., Any]) -> str | None:
+        results = [_call(other, example) for example in examples]
+        theirs = _summaries(results, examples, exercise)
+        return _first_difference(yours, theirs, exercise)
 
-    expected = outcomes(exercise.right)
-    if all(map(exercise.agree, seen, expected)):
+    difference = difference_from(exercise.solution)
+    if difference is None:
         return True, "is right."
     for mistake in exercise.mistakes:
-        if all(map(exercise.agree, seen, outcomes(mistake))):
+        if difference_from(mistake) is None:
             explanation = " ".join((mistake.__doc__ or "").split())
             return False, f"is not right yet. {explanation}"
-    yours, ours = next(
-        pair
-        for pair in zip(seen, expected, strict=True)
-        if not exercise.agree(*pair)
-    )
-    difference = _difference(yours, ours, exercise)
     return False, f"is not right yet. {difference} {exercise.hint}".rstrip()
 
 
-def _call(function: Callable[..., Any], example: tuple[Any, ...]) -> Any:
-    """Call it on copies, in case it changes its arguments."""
+def _call(function: Callable[..., Any], example: Example) -> Any:
+    """Call a function on copies of the arguments, in case it changes them."""
     with warnings.catch_warnings(action="ignore"):
         return function(*copy.deepcopy(example))
 
 
-def _difference(
-    yours: np.ndarray, ours: np.ndarray, exercise: Exercise
+def _summaries(
+    results: list[Any], examples: list[Example], exercise: Exercise
+) -> list[np.ndarray]:
+    """Return the numbers to compare, for the result of each example."""
+    return [
+        exercise.summarise(result, example)
+        for result, example in zip(results, examples, strict=True)
+    ]
+
+
+def _first_difference(
+    yours: list[np.ndarray], expected: list[np.ndarray], exercise: Exercise
+) -> str | None:
+    """Describe the first pair of summaries that differ; None if none does."""
+    for summary, wanted in zip(yours, expected, strict=True):
+        if not exercise.agree(summary, wanted):
+            return _describe_difference(summary, wanted, exercise.summary_name)
+    return None
+
+
+def _describe_difference(
+    yours: np.ndarray, expected: np.ndarray, name: str
 ) -> str:
-    if yours.shape != ours.shape:
+    """Name the two shapes if they differ, or else the worst entry."""
+    if yours.shape != expected.shape:
         return (
-            f"The shape of {exercise.what} is {yours.shape}, and should be "
-            f"{ours.shape}."
+            f"The shape of {name} is {yours.shape}, and should be "
+            f"{expected.shape}."
         )
+    # Equal infinities have no gap, and a NaN is the worst gap of all.
     with np.errstate(invalid="ignore"):
-        gaps = np.where(yours == ours, 0, abs(yours - ours))
+        gaps = np.where(yours == expected, 0, abs(yours - expected))
     worst = np.nan_to_num(gaps, nan=np.inf).argmax()
     return (
-        f"On one example, {exercise.what} has {yours.flat[worst]:.4g} where "
-        f"the textbook's has {ours.flat[worst]:.4g}."
+        f"On one example, {name} has {yours.flat[worst]:.4g} where "
+        f"the textbook's has {expected.flat[worst]:.4g}."
     )

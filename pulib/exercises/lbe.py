@@ -1,4 +1,9 @@
-"""The exercises that build LBE, each with its classic mistakes."""
+"""The exercises that build LBE, each with its classic mistakes.
+
+Each section has the examples for its exercises, any solution that the textbook
+lacks, and the mistakes. A mistake is a wrong function, and its docstring is
+the message that a student sees. `EXERCISES`, at the end, puts them together.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,8 +18,10 @@ from pulib.textbook import lbe
 
 
 def models_and_labels() -> list[Example]:
+    """Return arguments (theta, Phi, s), all drawn at random."""
     rng = default_rng(0)
-    Phi, s = lbe.design(rng.normal(size=(40, 2))), rng.integers(2, size=40)
+    Phi = lbe.design(rng.normal(size=(40, 2)))
+    s = rng.integers(2, size=40)
     return [(rng.normal(size=(2, 3)), Phi, s) for _ in range(2)]
 
 
@@ -27,10 +34,13 @@ def curves(theta: Array, Phi: Array) -> Array:
 
 
 def chances() -> list[Example]:
-    return [(np.array([0.9, 0.6, 0.2]), np.array([0.95, 0.1, 0.7]))]
+    h = np.array([0.9, 0.6, 0.2])
+    eta = np.array([0.95, 0.1, 0.7])
+    return [(h, eta)]
 
 
 def outcomes(h: Array, eta: Array) -> tuple[Array, Array, Array]:
+    """The solution: the chances of labelled, hidden positive and negative."""
     return h * eta, h * (1 - eta), 1 - h
 
 
@@ -60,7 +70,8 @@ def likelihood_negated(theta: Array, Phi: Array, s: Array) -> float:
 def likelihood_without_negatives(theta: Array, Phi: Array, s: Array) -> float:
     """It takes every unlabeled row for a hidden positive. Such a row may also
     be negative, so its chance is 1 - h * eta."""
-    return lbe.log_joint(theta, Phi, s)[0].mean()
+    if_positive, _ = lbe.log_joint(theta, Phi, s)
+    return if_positive.mean()
 
 
 # The E-step
@@ -73,7 +84,7 @@ def e_step_exchanged(theta: Array, Phi: Array, s: Array) -> Array:
 
 def e_step_without_labels(theta: Array, Phi: Array, s: Array) -> Array:
     """It forgets that a labeled row is surely positive: q = 1 where s = 1."""
-    return lbe.e_step(theta, Phi, 0 * s)
+    return lbe.e_step(theta, Phi, np.zeros_like(s))
 
 
 def e_step_without_denominator(theta: Array, Phi: Array, s: Array) -> Array:
@@ -85,17 +96,20 @@ def e_step_without_denominator(theta: Array, Phi: Array, s: Array) -> Array:
 def e_step_as_h(theta: Array, Phi: Array, s: Array) -> Array:
     """It gives an unlabeled row the chance h. But that row was passed over,
     which makes it less likely to be positive."""
-    return np.where(s == 1, 1, curves(theta, Phi)[0])
+    h, _ = curves(theta, Phi)
+    return np.where(s == 1, 1, h)
 
 
 # The M-step
 
 
 def weighted_problems() -> list[Example]:
+    """Return arguments (b, Phi, target, weight, lam), with soft targets."""
     rng = default_rng(0)
     Phi = lbe.design(rng.normal(size=(40, 2)))
     target = sigmoid(Phi @ [2, -1, 1] + rng.normal(size=40))
-    return [(np.zeros(3), Phi, target, 3 * rng.random(40), 0.05)]
+    weight = 3 * rng.random(40)
+    return [(np.zeros(3), Phi, target, weight, 0.05)]
 
 
 def logistic_without_weights(
@@ -127,6 +141,7 @@ def logistic_without_two(
 
 
 def m_step_problems() -> list[Example]:
+    """Return arguments (theta, Phi, s, q, lams), with unequal penalties."""
     lams = np.array([0.01, 0.1])
     return [
         (theta, Phi, s, lbe.e_step(theta, Phi, s), lams)
@@ -134,9 +149,11 @@ def m_step_problems() -> list[Example]:
     ]
 
 
-def m_step_exchanged(*arguments: Array) -> Array:
+def m_step_exchanged(
+    theta: Array, Phi: Array, s: Array, q: Array, lams: Array
+) -> Array:
     """It has h and eta exchanged. The first row of theta belongs to h."""
-    return lbe.m_step(*arguments)[::-1]
+    return lbe.m_step(theta, Phi, s, q, lams)[::-1]
 
 
 def m_step_without_weights(
@@ -144,8 +161,9 @@ def m_step_without_weights(
 ) -> Array:
     """It fits eta without weights. Only positives can be labeled, so each row
     counts with the weight q."""
+    theta_1, _ = lbe.m_step(theta, Phi, s, q, lams)
     theta_2 = lbe.logistic(theta[1], Phi, s, np.ones(len(s)), lams[1])
-    return np.array([lbe.m_step(theta, Phi, s, q, lams)[0], theta_2])
+    return np.array([theta_1, theta_2])
 
 
 def m_step_fitting_h_to_s(
@@ -153,7 +171,8 @@ def m_step_fitting_h_to_s(
 ) -> Array:
     """It fits h to the labels s. The targets of h are the posteriors q."""
     theta_1 = lbe.logistic(theta[0], Phi, s, np.ones(len(s)), lams[0])
-    return np.array([theta_1, lbe.m_step(theta, Phi, s, q, lams)[1]])
+    _, theta_2 = lbe.m_step(theta, Phi, s, q, lams)
+    return np.array([theta_1, theta_2])
 
 
 def m_step_with_roles_exchanged(
@@ -161,13 +180,15 @@ def m_step_with_roles_exchanged(
 ) -> Array:
     """It has eta's targets and weights exchanged. The targets are s, and the
     weights are q."""
-    theta_2 = lbe.logistic(theta[1], Phi, q, s, lams[1])
-    return np.array([lbe.m_step(theta, Phi, s, q, lams)[0], theta_2])
+    theta_1, _ = lbe.m_step(theta, Phi, s, q, lams)
+    theta_2 = lbe.logistic(theta[1], Phi, target=q, weight=s, lam=lams[1])
+    return np.array([theta_1, theta_2])
 
 
-def m_step_with_penalties_exchanged(*arguments: Array) -> Array:
+def m_step_with_penalties_exchanged(
+    theta: Array, Phi: Array, s: Array, q: Array, lams: Array
+) -> Array:
     """It has the penalties of h and eta exchanged. The first belongs to h."""
-    theta, Phi, s, q, lams = arguments
     return lbe.m_step(theta, Phi, s, q, lams[::-1])
 
 
@@ -175,16 +196,22 @@ def m_step_with_penalties_exchanged(*arguments: Array) -> Array:
 
 
 def fits_and_priors() -> list[Example]:
+    """Return both readings of one fit, each with a low and a high prior."""
     Phi = lbe.design(default_rng(0).normal(size=(50, 1)))
     theta = np.array([[2.0, -1.5], [-1.0, 1.0]])  # means of about 0.3 and 0.7
     return [
-        (t, Phi, prior) for t in (theta, theta[::-1]) for prior in (0.3, 0.7)
+        (reading, Phi, prior)
+        for reading in (theta, theta[::-1])
+        for prior in (0.3, 0.7)
     ]
 
 
 def settle_swap(theta: Array, Phi: Array, prior: float) -> Array:
-    of_h, of_eta = abs(curves(theta, Phi).mean(axis=1) - prior)
-    return theta if of_h <= of_eta else theta[::-1]
+    """The solution: h is the curve whose mean is nearer the prior."""
+    h, eta = curves(theta, Phi)
+    if abs(h.mean() - prior) <= abs(eta.mean() - prior):
+        return theta
+    return theta[::-1]
 
 
 def settle_swap_backwards(theta: Array, Phi: Array, prior: float) -> Array:
@@ -197,17 +224,19 @@ def settle_swap_backwards(theta: Array, Phi: Array, prior: float) -> Array:
 
 
 def doubtful_labels() -> list[Example]:
-    """The class rises with x, and the propensity falls with it."""
+    """Return (X, s), where h rises with x and the propensity falls."""
     rng = default_rng(0)
     X = rng.normal(size=(1000, 1))
     h, eta = curves(np.array([[6, 0], [-2.5, 3]]), lbe.design(X))
-    return [(X, 1 * (rng.random(1000) < h * eta))]
+    s = (rng.random(1000) < h * eta).astype(int)
+    return [(X, s)]
 
 
 def curves_along_x(fitted: Any, example: Example) -> Array:
     """Return h and eta at a few places, from theta or a record that has it."""
     theta = np.asarray(getattr(fitted, "theta", fitted), dtype=float)
-    return curves(theta, lbe.design(np.array([[-0.5], [0], [0.5], [1.5]])))
+    places = np.array([[-0.5], [0], [0.5], [1.5]])
+    return curves(theta, lbe.design(places))
 
 
 def em_with(
@@ -218,11 +247,16 @@ def em_with(
     lams: tuple[float, float] = (1, 10),
     iterations: int = 100,
 ) -> Array:
-    """Run EM, with one of its parts replaced by a mistaken one."""
-    Phi, penalties = lbe.design(X), np.array(lams) / len(s)
+    """Run EM, with one of its parts replaced by a mistaken one.
+
+    The penalties of h and eta are `lams` divided by the number of rows.
+    """
+    Phi = lbe.design(X)
+    penalties = np.array(lams) / len(s)
     theta = lbe.start(Phi, s, penalties)
     for _ in range(iterations):
-        theta = m_step(theta, Phi, s, e_step(theta, Phi, s), penalties)
+        q = e_step(theta, Phi, s)
+        theta = m_step(theta, Phi, s, q, penalties)
     return theta
 
 
@@ -266,20 +300,24 @@ def fit_with_huge_penalties(X: Array, s: Array) -> Array:
 
 
 EXERCISES = [
-    Exercise(outcomes, chances, [outcomes_exchanged, outcomes_of_two_coins]),
     Exercise(
-        lbe.likelihood,
-        models_and_labels,
-        [
+        solution=outcomes,
+        examples=chances,
+        mistakes=[outcomes_exchanged, outcomes_of_two_coins],
+    ),
+    Exercise(
+        solution=lbe.likelihood,
+        examples=models_and_labels,
+        mistakes=[
             likelihood_with_a_sum,
             likelihood_negated,
             likelihood_without_negatives,
         ],
     ),
     Exercise(
-        lbe.e_step,
-        models_and_labels,
-        [
+        solution=lbe.e_step,
+        examples=models_and_labels,
+        mistakes=[
             e_step_exchanged,
             e_step_without_labels,
             e_step_without_denominator,
@@ -287,20 +325,20 @@ EXERCISES = [
         ],
     ),
     Exercise(
-        lbe.logistic,
-        weighted_problems,
-        [
+        solution=lbe.logistic,
+        examples=weighted_problems,
+        mistakes=[
             logistic_without_weights,
             logistic_with_weighted_mean,
             logistic_with_a_sum,
             logistic_without_two,
         ],
-        tolerance=0.005,
+        tolerance=0.005,  # another solver may stop a little earlier
     ),
     Exercise(
-        lbe.m_step,
-        m_step_problems,
-        [
+        solution=lbe.m_step,
+        examples=m_step_problems,
+        mistakes=[
             m_step_exchanged,
             m_step_without_weights,
             m_step_fitting_h_to_s,
@@ -309,11 +347,15 @@ EXERCISES = [
         ],
         tolerance=0.005,  # another solver may stop a little earlier
     ),
-    Exercise(settle_swap, fits_and_priors, [settle_swap_backwards]),
     Exercise(
-        lbe.fit,
-        doubtful_labels,
-        [
+        solution=settle_swap,
+        examples=fits_and_priors,
+        mistakes=[settle_swap_backwards],
+    ),
+    Exercise(
+        solution=lbe.fit,
+        examples=doubtful_labels,
+        mistakes=[
             fit_exchanged,
             fit_without_em,
             fit_of_one_iteration,
@@ -322,8 +364,8 @@ EXERCISES = [
             fit_with_equal_penalties,
             fit_with_huge_penalties,
         ],
-        curves_along_x,
-        what="one of the fitted curves",
+        summarise=curves_along_x,
+        summary_name="one of the fitted curves",
         tolerance=0.02,
         hint=(
             "Check your e_step and m_step by themselves. If they are right, "
