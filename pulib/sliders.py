@@ -20,6 +20,7 @@ from PIL import Image
 
 __all__ = ["Slider"]
 
+# The script that shows one frame of a static slider, and hides the others.
 # Frames are stored in row-major order of the sliders' positions.
 _ON_INPUT = """
 let shown = 0;
@@ -41,36 +42,61 @@ _STILL = """<div class="pulib-still" id="{id}"><style>
 <img alt="" src="{source}"></div>"""
 
 
-def _source(png: bytes) -> str:
+def _data_url(png: bytes) -> str:
     return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
 
-def _reads(code: CodeType) -> set[str]:
-    inner = (_reads(c) for c in code.co_consts if isinstance(c, CodeType))
-    return set(code.co_names).union(*inner)
+def _names_used(code: CodeType) -> set[str]:
+    """Return the names that some code, or any function inside it, looks up."""
+    names = set(code.co_names)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names |= _names_used(constant)
+    return names
 
 
-def _detached(draw: Callable[..., Figure]) -> Callable[..., Figure]:
-    """Give a function, and its helpers, copies of the globals they read."""
-    live = getattr(draw, "__globals__", {})
-    own, left = dict(live), set(live)
+def _with_own_globals(draw: Callable[..., Figure]) -> Callable[..., Figure]:
+    """Return a copy of `draw` that later cells of a notebook cannot affect.
 
-    def copied(value: Any) -> Any:
-        if not (isinstance(value, FunctionType) and value.__globals__ is live):
-            try:
-                return copy.deepcopy(value)
-            except Exception:  # a module, say
-                return value
-        wanted = _reads(value.__code__) & left
-        left.difference_update(wanted)
-        own.update({name: copied(live[name]) for name in wanted})
-        new = FunctionType(
-            value.__code__, own, None, value.__defaults__, value.__closure__
+    A live slider calls `draw` long after its cell has run, when the notebook's
+    variables may have changed. So the copy gets a namespace of its own, with
+    copies of the variables that it uses. Functions of the notebook that it
+    calls are copied in the same way.
+    """
+    if not isinstance(draw, FunctionType):
+        return draw
+    notebook = draw.__globals__
+    namespace = dict(notebook)
+    not_yet_copied = set(notebook)
+
+    def copy_function(function: FunctionType) -> FunctionType:
+        names = _names_used(function.__code__) & not_yet_copied
+        not_yet_copied.difference_update(names)  # first, in case of recursion
+        for name in names:
+            namespace[name] = copy_value(notebook[name])
+        copied = FunctionType(
+            function.__code__,
+            namespace,
+            argdefs=function.__defaults__,
+            closure=function.__closure__,
         )
-        new.__kwdefaults__ = value.__kwdefaults__
-        return new
+        copied.__kwdefaults__ = function.__kwdefaults__
+        return copied
 
-    return copied(draw) if isinstance(draw, FunctionType) else draw
+    def copy_value(value: Any) -> Any:
+        if isinstance(value, FunctionType) and value.__globals__ is notebook:
+            return copy_function(value)
+        try:
+            return copy.deepcopy(value)
+        except Exception:  # it cannot be copied: a module, say
+            return value
+
+    return copy_function(draw)
+
+
+def _as_text(value: object) -> str:
+    """Return what a slider shows beside it for one of its values."""
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 class Slider:
@@ -99,11 +125,11 @@ class Slider:
         values: Mapping[str, Iterable[object]],
         start: Sequence[object] | None = None,
     ) -> None:
-        self._draw = _detached(draw)
+        self._draw = _with_own_globals(draw)
         self._values = {label: list(v) for label, v in values.items()}
         self._names = {
-            label: [f"{v:.4g}" if isinstance(v, float) else str(v) for v in vs]
-            for label, vs in self._values.items()
+            label: [_as_text(value) for value in offered]
+            for label, offered in self._values.items()
         }
         if not values or not all(self._values.values()):
             raise ValueError("Give at least one slider, each with values.")
@@ -111,13 +137,17 @@ class Slider:
             start = [offered[0] for offered in self._values.values()]
         if len(start) != len(values):
             raise ValueError("start needs one value for each slider.")
-        self._start = tuple(map(self._position, values, start))
-        self._first = self._frame(self._start)
+        self._start = tuple(
+            self._position(label, value)
+            for label, value in zip(values, start, strict=True)
+        )
+        self._start_frame = self._frame(self._start)
 
     def __repr__(self) -> str:
         return f"Slider({', '.join(self._values)})"
 
     def _position(self, label: str, value: Any) -> int:
+        """Return the index of a value among those that a slider offers."""
         for position, offered in enumerate(self._values[label]):
             # 0.3 must find the 0.30000000000000004 of a linspace.
             close = isinstance(offered, float) and (
@@ -141,19 +171,21 @@ class Slider:
         return png.getvalue()
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object]:
+        """Give Jupyter static HTML, or else a still and the live widget."""
         if os.environ.get("PULIB_STATIC_SLIDERS"):
             return {"text/html": self._html(), "text/plain": repr(self)}
-        name = f"still-{uuid.uuid4().hex}"
-        still = _STILL.format(id=name, source=_source(self._first))
+        still_id = f"still-{uuid.uuid4().hex}"
+        still = _STILL.format(id=still_id, source=_data_url(self._start_frame))
         display({"text/html": still}, raw=True)
-        bundle = self._widget(name)._repr_mimebundle_()
+        bundle = self._widget(still_id)._repr_mimebundle_()
         return bundle | {"text/plain": repr(self)}
 
-    def _widget(self, still: str = "still") -> ipywidgets.VBox:
-        image = ipywidgets.Image(value=self._first)
+    def _widget(self, still_id: str = "still") -> ipywidgets.VBox:
+        """Return live sliders above their figure, and hide the still."""
+        image = ipywidgets.Image(value=self._start_frame)
         image.layout.align_self = "flex-start"
         note = ipywidgets.HTML()
-        hide = ipywidgets.HTML(f"<style>#{still} {{display: none}}</style>")
+        hide = ipywidgets.HTML(f"<style>#{still_id} {{display: none}}</style>")
         sliders = [
             ipywidgets.SelectionSlider(
                 description=label,
@@ -169,15 +201,16 @@ class Slider:
         ]
 
         def redraw(_: object) -> None:
-            before = set(plt.get_fignums())
+            open_before = set(plt.get_fignums())
             try:
-                image.value = self._frame([knob.index for knob in sliders])
-                note.value, image.layout.display = "", None
+                image.value = self._frame([slider.index for slider in sliders])
+                note.value = ""
+                image.layout.display = None
             except Exception:  # ipywidgets would only write it to a log
                 error = html.escape(traceback.format_exc())
                 note.value = f"<pre>{error}</pre>"
                 image.layout.display = "none"
-                for number in set(plt.get_fignums()) - before:
+                for number in set(plt.get_fignums()) - open_before:
                     plt.close(number)
 
         for slider in sliders:
@@ -185,6 +218,7 @@ class Slider:
         return ipywidgets.VBox([*sliders, image, note, hide])
 
     def _html(self) -> str:
+        """Return HTML with an input for each slider, and every frame."""
         parts = []
         for label, start in zip(self._names, self._start, strict=True):
             names = [html.escape(name) for name in self._names[label]]
@@ -198,9 +232,10 @@ class Slider:
             )
         grid = (range(len(names)) for names in self._names.values())
         for positions in itertools.product(*grid):
-            first = positions == self._start
-            png = self._first if first else self._frame(positions)
-            hidden = "" if first else "hidden "
-            parts.append(f'<img alt="" {hidden}src="{_source(png)}">')
+            if positions == self._start:
+                png, hidden = self._start_frame, ""
+            else:
+                png, hidden = self._frame(positions), "hidden "
+            parts.append(f'<img alt="" {hidden}src="{_data_url(png)}">')
         body = "".join(parts)
         return f'<div class="pulib-slider" oninput="{_ON_INPUT}">{body}</div>'

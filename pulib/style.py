@@ -39,21 +39,22 @@ def use() -> None:
 
 
 def scatter_labels(ax: Axes, X: ArrayLike, s: ArrayLike) -> None:
-    """Draw labelled and unlabeled rows in the first two columns of X."""
+    """Plot the first two columns of X, marking which rows are labelled."""
     labelled = np.asarray(s) > 0
     _scatter(ax, X, ~labelled, "unlabeled", c=UNLABELED, s=9, alpha=0.6)
     _scatter(ax, X, labelled, "labeled", c=LABELLED, s=24, marker="P")
 
 
 def scatter_classes(ax: Axes, X: ArrayLike, y: ArrayLike) -> None:
-    """Draw the true classes in the first two columns of X."""
+    """Plot the first two columns of X, marking each row's true class."""
     positive = np.asarray(y) > 0
     _scatter(ax, X, ~positive, "negative", c=NEGATIVE, s=9)
     _scatter(ax, X, positive, "positive", c=POSITIVE, s=16, marker="^")
 
 
 def _scatter(
-    ax: Axes, X: ArrayLike, rows: np.ndarray, label: str, **look: Any
+    ax: Axes, X: ArrayLike, rows: np.ndarray, label: str, **marker_style: Any
 ) -> None:
+    """Plot the rows in a mask, under one entry of the legend."""
     points = np.asarray(X)[rows]
-    ax.scatter(points[:, 0], points[:, 1], label=label, lw=0, **look)
+    ax.scatter(points[:, 0], points[:, 1], label=label, lw=0, **marker_style)
