@@ -20,6 +20,7 @@ DESIGNS = ("ranked", "uniform", "random", "reversed", "ppi-python")
 
 @lru_cache(maxsize=1)
 def ranked(folder: Path, name: str, seed: int) -> tuple[Task, Findings]:
+    """Return a task, and what find_positives makes of it."""
     t = task(folder, name, seed)
     with warnings.catch_warnings(action="ignore"):
         return t, findings(t, seed)
@@ -29,10 +30,11 @@ def ppi_priors(t: Task, scores: Array, rng: np.random.Generator) -> Array:
     """Run PPI++ on uniform draws, with Elkan and Noto's chances as guesses."""
     from ppi_py import ppi_mean_ci
 
-    line = LogisticRegression().fit(scores[:, None], t.s)
-    chance = line.predict_proba(scores[:, None])[:, 1]
+    calibration = LogisticRegression().fit(scores[:, None], t.s)
+    chance = calibration.predict_proba(scores[:, None])[:, 1]
     guess = (chance / chance[t.s == 1].mean()).clip(max=1)[t.s == 0]
-    y, priors = t.y[t.s == 0].astype(float), []
+    y = t.y[t.s == 0].astype(float)
+    priors = []
     for _ in range(N_DRAWS):
         drawn, rest = np.split(rng.permutation(len(y)), [N_CHECKED])
         ends = ppi_mean_ci(y[drawn], guess[drawn], guess[rest], alpha=0.1)
@@ -42,6 +44,7 @@ def ppi_priors(t: Task, scores: Array, rng: np.random.Generator) -> Array:
 
 
 def graded(estimates: Array, truth: float, prefix: str = "") -> runner.Row:
+    """Grade rows of (estimate, lower end, upper end) against the truth."""
     middle, low, high = estimates.T
     return {
         f"{prefix}error": float(np.mean(abs(middle - truth))),
@@ -51,10 +54,9 @@ def graded(estimates: Array, truth: float, prefix: str = "") -> runner.Row:
 
 
 def work(folder: Path, seed: int, name: str, design: str) -> runner.Row:
-    (t, found), rng = (
-        ranked(folder, name, seed),
-        np.random.default_rng([seed, 1]),
-    )
+    """Audit one task many times, with draws of the given design."""
+    t, found = ranked(folder, name, seed)
+    rng = np.random.default_rng([seed, 1])
     blank = dict.fromkeys(["hits_error", "hits_covered", "hits_width"], "")
     if design == "ppi-python":
         priors = ppi_priors(t, found.scores, rng)

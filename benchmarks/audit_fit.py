@@ -17,10 +17,9 @@ N_CHECKED, N_DRAWS = 100, 10
 
 
 def work(folder: Path, seed: int, data: str, mechanism: str) -> runner.Row:
-    d, model = (
-        lbe_draw(folder, data, mechanism, 0.3, seed),
-        LogisticRegression(),
-    )
+    """Return the test accuracy of each way to train a classifier."""
+    d = lbe_draw(folder, data, mechanism, share=0.3, seed=seed)
+    model = LogisticRegression()
     rng = np.random.default_rng([seed, 3])
     with warnings.catch_warnings(action="ignore"):
         found = find_positives(d.X, d.s, progress=False, random_state=seed)
@@ -36,7 +35,7 @@ def work(folder: Path, seed: int, data: str, mechanism: str) -> runner.Row:
         fits["LBE with prior"] = [
             LBE(d.prior, random_state=seed).fit(d.X, d.s)
         ]
-        fits["true labels"] = [model.fit(d.X, d.y)]
+        fits["true classes"] = [model.fit(d.X, d.y)]
     return {
         name: float(np.mean([m.predict(d.X_test) == d.y_test for m in models]))
         for name, models in fits.items()

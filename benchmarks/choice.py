@@ -10,7 +10,7 @@ from benchmarks.methods import OURS, grade
 from benchmarks.protocols import MECHANISMS, SMALL_SETS, lbe_draw
 from pulib import LBE, choose_method
 
-METHODS = ("DRSB", "DRSB forest", "PUSB", "LBE with prior", "nnPU MLP")
+METHODS = ("DRSB", "DRSB forest", "PUSB", "LBE with prior", "nnPU network")
 
 
 def work(
@@ -20,10 +20,13 @@ def work(
     row = {m: 1 - grade(OURS[m], draw, seed)["error"] for m in METHODS}
     choice = choose_method(draw.X, draw.s, draw.prior, random_state=seed)
     # The suggested models are the two defaults, which are graded above.
-    lbe = row["LBE with prior"] if isinstance(choice.model, LBE) else None
+    if isinstance(choice.model, LBE):
+        chosen = with_forest = row["LBE with prior"]
+    else:
+        chosen, with_forest = row["DRSB"], row["DRSB forest"]
     return row | {
-        "rule": row["DRSB"] if lbe is None else lbe,
-        "rule with forest": row["DRSB forest"] if lbe is None else lbe,
+        "choose_method": chosen,
+        "choose_method with forest": with_forest,
         "correlation": choice.correlation,
     }
 
@@ -38,7 +41,7 @@ def main() -> None:
     )
     path = options.out / "choice.csv"
     runner.run(partial(work, options.data), jobs, path, options.jobs)
-    columns = [*METHODS, "rule", "rule with forest"]
+    columns = [*METHODS, "choose_method", "choose_method with forest"]
     print(pd.read_csv(path).groupby("share")[columns].mean().T.round(3))
 
 

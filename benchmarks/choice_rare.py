@@ -24,10 +24,14 @@ def work(folder: Path, seed: int, data: str, mechanism: str) -> runner.Row:
     X, y = load(folder, data)
     y = 1 - y if y.mean() > 0.6 else y  # thin the class that is rarer
     rng = np.random.default_rng([seed, N_ROWS])
-    yes, no = (rng.permutation(np.flatnonzero(y == k)) for k in (1, 0))
-    n = round(PRIOR * N_ROWS)
-    train = np.append(yes[:n], no[: N_ROWS - n])
-    test = np.append(yes[n:][:500], no[N_ROWS - n :][:500])
+    positives = rng.permutation(np.flatnonzero(y == 1))
+    negatives = rng.permutation(np.flatnonzero(y == 0))
+    n_positive = round(PRIOR * N_ROWS)
+    n_negative = N_ROWS - n_positive
+    train = np.append(positives[:n_positive], negatives[:n_negative])
+    test = np.append(
+        positives[n_positive:][:500], negatives[n_negative:][:500]
+    )
     X = StandardScaler().fit(X[train]).transform(X)
     s, _ = label_positives(
         X[train], y[train], 0.4, mechanism=mechanism, random_state=rng
@@ -35,7 +39,7 @@ def work(folder: Path, seed: int, data: str, mechanism: str) -> runner.Row:
     with warnings.catch_warnings(action="ignore"):
         choice = choose_method(X[train], s, PRIOR, random_state=seed)
         models = {
-            "rule": choice.model,
+            "choose_method": choice.model,
             "DRSB": DRSB(PRIOR, random_state=seed),
             "LBE with prior": LBE(PRIOR, random_state=seed),
             "logistic regression": plain_logistic(),

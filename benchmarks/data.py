@@ -34,13 +34,15 @@ def load(folder: Path, name: str) -> tuple[Array, Array]:
 
 
 def _read(path: Path) -> tuple[Array, Array]:
+    """Parse one file. A ValueError says which line is at fault."""
     raw = path.read_bytes()
     raw = gzip.decompress(raw) if path.suffix == ".gz" else raw
     utf16 = raw[:2] in (b"\xff\xfe", b"\xfe\xff")
     text = raw.decode("utf-16" if utf16 else "utf-8-sig", errors="replace")
     lines = enumerate(csv.reader(text.splitlines()), start=1)
     filled = ((n, row) for n, row in lines if "".join(row).strip())
-    header = [name.strip() for name in next(filled, (0, [""]))[1]]
+    _, first_row = next(filled, (0, [""]))
+    header = [name.strip() for name in first_row]
     if len(header) < 2 or header[-1].lower() != "y":
         raise ValueError(f"the header ends in {header[-1][-30:]!r}, not 'y'")
     if "" in header:

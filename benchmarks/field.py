@@ -25,12 +25,14 @@ LBE_SETS = (
     "usps",
     "hockey",
 )
+# A method with one of these in its name cannot use case-control data.
 SINGLE_SAMPLE = ("LDCE", "Elkan-Noto", "SAR-EM", "LBE")
 
 
 def work(
     folder: Path, seed: int, data: str, method: str, **cell: float | str
 ) -> runner.Row:
+    """Grade one method on one draw. `cell` holds the protocol's settings."""
     from benchmarks.peers import PEERS
 
     protocol = lbe_draw if "share" in cell else pusb_draw
@@ -69,7 +71,7 @@ def lbe_jobs(
 
 def _wanted(method: str, mechanism: str) -> bool:
     """Beyond the paper's two strategies, leave out the slowest methods."""
-    if method == "LBE MLP":
+    if method == "LBE network":
         return mechanism in ("far", "near")
     return method in OURS or mechanism != "feature"
 
@@ -80,7 +82,7 @@ def main() -> None:
     runner.require("pu_toolbox", "pulearn", "torch")
     from benchmarks.peers import PEERS
 
-    methods = [m for m in OURS | PEERS if m != "PUSB by risk"]
+    methods = [m for m in OURS | PEERS if m != "PUSB tuned by risk"]
     paths = {
         pusb_jobs: options.out / "field_pusb.csv",
         lbe_jobs: options.out / "field_lbe.csv",

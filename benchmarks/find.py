@@ -21,102 +21,118 @@ from benchmarks.tasks import FILES, SEVEN, SWISSPROT_FILES, Task, task
 from pulib import DRSB, Findings, choose_method, find_positives
 from pulib.core.types import Array
 
-TOLD = ("bank age", "bank long", "bank short", "diabetes", "high sugar")
+# The tasks in which we know the columns that the labelling depends on.
+KNOWN_BIAS = ("bank age", "bank long", "bank short", "diabetes", "high sugar")
 # No default of find_positives was chosen on these.
 UNSEEN_SETS = ("breast", "hockey", "page-blocks", "phishing", "vote")
 
 
-def findings(t: Task, seed: int, **told: Any) -> Findings:
-    told.update(sampling=t.sampling, progress=False, random_state=seed)
-    return find_positives(t.table, t.s, **told)
+def findings(t: Task, seed: int, **options: Any) -> Findings:
+    return find_positives(
+        t.table,
+        t.s,
+        sampling=t.sampling,
+        progress=False,
+        random_state=seed,
+        **options,
+    )
 
 
-def ours(t: Task, seed: int, **told: Any) -> Array:
-    return findings(t, seed, **told).scores
+def our_scores(t: Task, seed: int, **options: Any) -> Array:
+    return findings(t, seed, **options).scores
 
 
-def told(t: Task, seed: int) -> Array:
-    return ours(t, seed, prior=t.y.mean(), propensity_features=t.biased)
+def with_hints(t: Task, seed: int) -> Array:
+    """Give find_positives the prior, and the columns that cause the bias."""
+    return our_scores(t, seed, prior=t.y.mean(), propensity_features=t.biased)
 
 
-def ignored(t: Task, seed: int) -> Array:
-    return ours(t, seed, ignore=t.biased)
+def with_propensity_features(t: Task, seed: int) -> Array:
+    return our_scores(t, seed, propensity_features=t.biased)
 
 
-def explained(t: Task, seed: int) -> Array:
+def with_ignore(t: Task, seed: int) -> Array:
+    return our_scores(t, seed, ignore=t.biased)
+
+
+def with_both(t: Task, seed: int) -> Array:
     """The biased columns explain the labelling, and stay out of the score."""
-    return ours(t, seed, ignore=t.biased, propensity_features=t.biased)
-
-
-def named(t: Task, seed: int) -> Array:
-    return ours(t, seed, propensity_features=t.biased)
+    return our_scores(t, seed, ignore=t.biased, propensity_features=t.biased)
 
 
 def with_an_id(t: Task, seed: int) -> Array:
     """Sort the labelled rows first, and number the rows in that order."""
     order = np.argsort(-t.s, kind="stable")
     table = t.table.iloc[order].assign(customer=70_000 + np.arange(len(t.s)))
-    return ours(Task(table, t.s[order], t.y), seed)[np.argsort(order)]
+    return our_scores(Task(table, t.s[order], t.y), seed)[np.argsort(order)]
 
 
-def plainly(method: str, t: Task, seed: int) -> Array:
+def plain_scores(method: str, t: Task, seed: int) -> Array:
+    """Return the out-of-fold scores of one of the plain models."""
     return out_of_fold(plain(method, t.table, seed), t.table, t.s, seed)
 
 
-def dropped(t: Task, seed: int) -> Array:
-    """The plain way to use what `told` is told: leave those columns out."""
+def without_the_columns(t: Task, seed: int) -> Array:
+    """Fit a logistic regression without the columns that cause the bias."""
     table = t.table.drop(columns=t.biased)
-    return plainly("logistic regression", t._replace(table=table), seed)
+    return plain_scores("logistic regression", t._replace(table=table), seed)
 
 
-def skrub(t: Task, seed: int) -> Array:
+def with_skrub(t: Task, seed: int) -> Array:
+    """Fit a logistic regression on skrub's encoding of the table."""
     from skrub import TableVectorizer
 
-    steps = SimpleImputer(strategy="median", add_indicator=True)
+    imputer = SimpleImputer(strategy="median", add_indicator=True)
     model = make_pipeline(
-        TableVectorizer(), steps, StandardScaler(), plain_logistic()
+        TableVectorizer(), imputer, StandardScaler(), plain_logistic()
     )
     return out_of_fold(model, t.table, t.s, seed)
 
 
-def chosen(t: Task, seed: int, *, kernel: bool = False) -> Array:
-    prior, options = t.y[t.s == 0].mean(), {"sampling": t.sampling}
-    if kernel:
-        model = DRSB(prior, sampling=t.sampling, random_state=seed)
-    else:
-        model = choose_method(
-            t.table, t.s, prior, random_state=seed, **options
-        ).model
+def chosen_method(t: Task, seed: int) -> Array:
+    """Score with the estimator that choose_method suggests."""
+    prior = t.y[t.s == 0].mean()
+    choice = choose_method(
+        t.table, t.s, prior, sampling=t.sampling, random_state=seed
+    )
+    return out_of_fold(choice.model, t.table, t.s, seed)
+
+
+def kernel_drsb(t: Task, seed: int) -> Array:
+    prior = t.y[t.s == 0].mean()
+    model = DRSB(prior, sampling=t.sampling, random_state=seed)
     return out_of_fold(model, t.table, t.s, seed)
 
 
 METHODS: dict[str, Callable[[Task, int], Array]] = {
-    **{method: partial(plainly, method) for method in PLAIN},
-    "find_positives": ours,
+    **{method: partial(plain_scores, method) for method in PLAIN},
+    "find_positives": our_scores,
     "with an ID": with_an_id,
-    "skrub, logistic": skrub,
-    "told": told,
-    "propensity_features": named,
-    "ignore": ignored,
-    "both": explained,
-    "dropped, logistic": dropped,
-    "choose_method": chosen,
-    "kernel DRSB": partial(chosen, kernel=True),
+    "logistic with skrub": with_skrub,
+    "with hints": with_hints,
+    "propensity_features": with_propensity_features,
+    "ignore": with_ignore,
+    "both": with_both,
+    "logistic without the columns": without_the_columns,
+    "choose_method": chosen_method,
+    "kernel DRSB": kernel_drsb,
 }
 
 
 def work(folder: Path, seed: int, name: str, method: str) -> runner.Row:
+    """Grade one method's ranking of the unlabeled rows of one task."""
     t = task(folder, name, seed)
     started = time.process_time()
-    with warnings.catch_warnings(record=True, action="always") as heard:
+    with warnings.catch_warnings(record=True, action="always") as caught:
         g = METHODS[method](t, seed)[t.s == 0]
-    seconds, y = time.process_time() - started, t.y[t.s == 0]
+    seconds = time.process_time() - started
+    y = t.y[t.s == 0]
     return {
         "auc": float(roc_auc_score(y, g)),
         "hidden": y.sum(),
         "hits": y[np.argsort(-g, kind="stable")[: y.sum()]].sum(),
         "seconds": seconds,
-        "warned": int(bool(heard)),
+        "warned": int(bool(caught)),
     }
 
 
@@ -128,9 +144,9 @@ def main() -> None:
     jobs = []
     for names, methods in [
         ([*SEVEN, "SwissProt", *simulated], [*PLAIN, "find_positives"]),
-        (SEVEN, ["with an ID", "skrub, logistic"]),
-        (TOLD, ["told", "dropped, logistic"]),
-        (TOLD, ["propensity_features", "ignore", "both"]),
+        (SEVEN, ["with an ID", "logistic with skrub"]),
+        (KNOWN_BIAS, ["with hints", "logistic without the columns"]),
+        (KNOWN_BIAS, ["propensity_features", "ignore", "both"]),
         (["SwissProt"], ["choose_method", "kernel DRSB"]),
     ]:
         seeds = range(options.seeds)

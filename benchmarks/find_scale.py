@@ -11,7 +11,7 @@ from joblib import parallel_config
 from threadpoolctl import threadpool_limits
 
 from benchmarks import runner
-from benchmarks.find import ours, plainly
+from benchmarks.find import our_scores, plain_scores
 from benchmarks.plain import PLAIN
 from benchmarks.scale import in_a_new_process, peak_gib
 from benchmarks.tasks import Task, bank
@@ -33,10 +33,10 @@ def measure(
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         started = time.process_time()
         if method == "find_positives":
-            ours(t, seed)
+            our_scores(t, seed)
         else:
             for each in PLAIN:
-                plainly(each, t, seed)
+                plain_scores(each, t, seed)
     return {"seconds": time.process_time() - started, "peak_gib": peak_gib()}
 
 
@@ -44,8 +44,8 @@ def main() -> None:
     options = runner.arguments(__doc__, seeds=3, files=["real/bank.csv.gz"])
     seeds, jobs = range(options.seeds), []
     for table, rows, methods in [
-        ("bank", [4000, 40_000], ["find_positives", "plain"]),
-        ("Gaussian", [4000, 40_000], ["find_positives", "plain"]),
+        ("bank", [4000, 40_000], ["find_positives", "plain models"]),
+        ("Gaussian", [4000, 40_000], ["find_positives", "plain models"]),
         ("Gaussian", [100_000, 1_000_000], ["find_positives"]),
     ]:
         jobs += runner.grid(

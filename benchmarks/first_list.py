@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import runner
-from benchmarks.find import ours
+from benchmarks.find import our_scores
 from benchmarks.rounds import features
 from benchmarks.tasks import REVIEW_FILES, REVIEWS, task
 from pulib.core.types import Array
@@ -37,7 +37,7 @@ def work(folder: Path, name: str, seed: int, method: str) -> runner.Row:
         g = model.fit(X, t.s).decision_function(X)
     else:
         with warnings.catch_warnings(action="ignore"):
-            g = ours(t, seed)
+            g = our_scores(t, seed)
     return {"auc": float(roc_auc_score(t.y[t.s == 0], g[t.s == 0]))}
 
 

@@ -2,53 +2,72 @@
 
 import time
 import warnings
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from lightgbm import LGBMClassifier
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import runner
 from benchmarks.plain import encoded, plain_boosting, plain_logistic
 from benchmarks.tasks import BANK_BIASES, BANK_ROWS, bank
 from pulib import LBE
-from pulib.extras import tables_extra
 
-METHODS: dict[str, Callable[[LBE, list[str], int], Any]] = {
-    "logistic regression": lambda *_: encoded(plain_logistic()),
-    "200 trees": lambda *_: tables_extra("lightgbm").LGBMClassifier(
-        n_estimators=200, n_jobs=1, verbose=-1
-    ),
-    "plain boosting": lambda lbe, biased, seed: plain_boosting(seed),
-    "linear LBE": lambda lbe, *_: encoded(lbe),
-    "boosted LBE": lambda lbe, *_: lbe.set_params(model="boosting"),
-    "boosted LBE, told": lambda lbe, biased, _: lbe.set_params(
-        model="boosting", propensity_features=biased
-    ),
-    "true labels": lambda lbe, biased, seed: plain_boosting(seed),
+# Whom the labels favour, and the name of that bias in tasks.py.
+BIASES = {
+    "the young": "age",
+    "long calls": "long",
+    "short calls": "short",
+    "no bias": "none",
 }
+METHODS = (
+    "naive, logistic",
+    "200 trees",
+    "naive, boosted",
+    "logistic LBE",
+    "boosted LBE",
+    "boosted LBE with hints",
+    "true classes",
+)
+
+
+def make_model(method: str, prior: float, biased: list[str], seed: int) -> Any:
+    """Return an unfitted model. The labelling depends on columns `biased`."""
+    if method == "naive, logistic":
+        return encoded(plain_logistic())
+    if method == "200 trees":  # the yardstick for the times
+        return LGBMClassifier(n_estimators=200, n_jobs=1, verbose=-1)
+    if method in ("naive, boosted", "true classes"):
+        return plain_boosting(seed)
+    if method == "logistic LBE":
+        return encoded(LBE(prior, random_state=seed))
+    if method == "boosted LBE":
+        return LBE(prior, model="boosting", random_state=seed)
+    return LBE(
+        prior, model="boosting", propensity_features=biased, random_state=seed
+    )
 
 
 def work(folder: Path, seed: int, bias: str, method: str) -> runner.Row:
-    table = bank(folder, bias, seed)
-    y, s, n = table.pop("y"), table.pop("s"), BANK_ROWS
-    lbe = LBE(y[:n].mean(), random_state=seed)
-    model = METHODS[method](lbe, BANK_BIASES[bias], seed)
+    """Train on the first BANK_ROWS calls, and test on the others."""
+    table = bank(folder, BIASES[bias], seed)
+    y, s = table.pop("y"), table.pop("s")
+    n = BANK_ROWS
+    model = make_model(method, y[:n].mean(), BANK_BIASES[BIASES[bias]], seed)
+    target = y if method == "true classes" else s
     started = time.process_time()
-    with warnings.catch_warnings(record=True, action="always") as heard:
-        model.fit(table[:n], (y if method == "true labels" else s)[:n])
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        model.fit(table[:n], target[:n])
     seconds = time.process_time() - started
     auc = roc_auc_score(y[n:], model.predict_proba(table[n:])[:, 1])
-    return {"auc": float(auc), "seconds": seconds, "warned": int(bool(heard))}
+    return {"auc": float(auc), "seconds": seconds, "warned": int(bool(caught))}
 
 
 def main() -> None:
     options = runner.arguments(__doc__, seeds=3, files=["real/bank.csv.gz"])
-    jobs = runner.grid(
-        seed=range(options.seeds), bias=BANK_BIASES, method=METHODS
-    )
+    jobs = runner.grid(seed=range(options.seeds), bias=BIASES, method=METHODS)
     path = options.out / "lbe_boosting.csv"
     runner.run(partial(work, options.data), jobs, path, options.jobs)
     table = pd.read_csv(path)

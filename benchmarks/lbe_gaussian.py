@@ -10,7 +10,7 @@ import pandas as pd
 from pu_toolbox.estimators.bias_aware.lbe import LBEClassifier
 from scipy import special  # a bare ufunc would not reach the workers
 
-from benchmarks.lbe_protocol import fit_and_listen
+from benchmarks.lbe_protocol import fit_and_count_swap_warning
 from benchmarks.runner import Row, arguments, run
 from pulib import LBE
 from pulib.datasets import make_gaussians
@@ -24,14 +24,14 @@ def work(seed: int) -> Row:
     unbiased = y * (rng.random(5000) < 0.5)
     row: Row = {}
     for name, model, s in [
-        ("lbe", LBE(random_state=seed), biased),
-        ("lbe_scar", LBE(random_state=seed), unbiased),
-        ("lbe_prior", LBE(0.4, random_state=seed), biased),
-        ("pu_toolbox", LBEClassifier(), biased),
+        ("LBE", LBE(random_state=seed), biased),
+        ("LBE, fair labels", LBE(random_state=seed), unbiased),
+        ("LBE with prior", LBE(0.4, random_state=seed), biased),
+        ("pu-toolbox", LBEClassifier(), biased),
     ]:
         start = process_time()
-        row[f"{name}_warned"] = fit_and_listen(model, X, s)
-        row[f"{name}_seconds"] = process_time() - start
+        row[f"{name}: warned"] = fit_and_count_swap_warning(model, X, s)
+        row[f"{name}: seconds"] = process_time() - start
         row[name] = (model.predict(X_test) == y_test).mean()
     return row
 

@@ -22,12 +22,12 @@ def work(
     plain = LBE(swap=False, random_state=seed).fit(d.X, s)
     noisy = LBE(noisy_labels=True, swap=False, random_state=seed).fit(d.X, s)
     # The control: the noise model's greater penalty, without the model.
-    tight = LBE(reg=noisy.reg_, swap=False, random_state=seed).fit(d.X, s)
+    control = LBE(reg=noisy.reg_, swap=False, random_state=seed).fit(d.X, s)
     return {
-        "plain": (plain.predict(d.X_test) == d.y_test).mean(),
-        "same_penalty": (tight.predict(d.X_test) == d.y_test).mean(),
-        "noisy": (noisy.predict(d.X_test) == d.y_test).mean(),
-        "estimated_noise": 1 - noisy.confidence_.mean(),
+        "plain LBE": (plain.predict(d.X_test) == d.y_test).mean(),
+        "same penalty": (control.predict(d.X_test) == d.y_test).mean(),
+        "noise model": (noisy.predict(d.X_test) == d.y_test).mean(),
+        "noise found": 1 - noisy.confidence_.mean(),
     }
 
 

@@ -17,42 +17,48 @@ from pulib.core.thresholds import prior_threshold
 from pulib.core.types import Array
 
 
-def fit_and_listen(model: LBE, X: Array, s: Array) -> int:
+def fit_and_count_swap_warning(model: LBE, X: Array, s: Array) -> int:
     """Fit the model; return 1 if it warned of a swap, else 0."""
-    with warnings.catch_warnings(record=True) as heard:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         model.fit(X, s)
-    return int(any(w.category is SwapWarning for w in heard))
+    return int(any(w.category is SwapWarning for w in caught))
 
 
 def work(
     folder: Path, seed: int, name: str, mechanism: str, share: float
 ) -> Row:
+    """Return each method's test accuracy, and whether LBE warned.
+
+    The other reading of a fit is the one with h and eta exchanged.
+    """
     d = lbe_draw(folder, name, mechanism, share, seed)
-    blind, told = LBE(random_state=seed), LBE(d.prior, random_state=seed)
-    row: Row = {
-        "lbe_warned": fit_and_listen(blind, d.X, d.s),
-        "lbe_prior_warned": fit_and_listen(told, d.X, d.s),
-    }
+    no_prior = LBE(random_state=seed)
+    with_prior = LBE(d.prior, random_state=seed)
+    row: Row = {}
+    for method, model in ("LBE", no_prior), ("LBE with prior", with_prior):
+        row[f"{method}: warned"] = fit_and_count_swap_warning(model, d.X, d.s)
     # Where the two readings agree, there is no other to take.
-    swap = told.settled_by_ != "agreement"
+    swap = with_prior.settled_by_ != "agreement"
     with warnings.catch_warnings(action="ignore"):  # a wrong reading warns
         other = LBE(d.prior, swap=swap, random_state=seed).fit(d.X, d.s)
         sarem = SAREM(swap=False, random_state=seed).fit(d.X, d.s)
-    models = {
-        "lbe": blind,
-        "lbe_prior": told,
-        "lbe_prior_other": other,
-        "sarem": sarem,
-        "naive": LogisticRegression(max_iter=1000).fit(d.X, d.s),
-        "true_labels": LogisticRegression(max_iter=1000).fit(d.X, d.y),
+    naive = LogisticRegression(max_iter=1000).fit(d.X, d.s)
+    supervised = LogisticRegression(max_iter=1000).fit(d.X, d.y)
+    threshold = prior_threshold(naive.decision_function(d.X), d.prior)
+    predictions = {
+        "LBE": no_prior.predict(d.X_test),
+        "LBE with prior": with_prior.predict(d.X_test),
+        "LBE with prior: other reading": other.predict(d.X_test),
+        "SAR-EM": sarem.predict(d.X_test),
+        "naive classifier": naive.predict(d.X_test),
+        "true classes": supervised.predict(d.X_test),
+        "naive, top share": naive.decision_function(d.X_test) > threshold,
+        "LBE: other reading": no_prior.propensity(d.X_test) > 0.5,
     }
-    guesses = {key: model.predict(d.X_test) for key, model in models.items()}
-    score = models["naive"].decision_function
-    cut = prior_threshold(score(d.X), d.prior)
-    guesses["naive_prior"] = score(d.X_test) > cut
-    guesses["lbe_other"] = blind.propensity(d.X_test) > 0.5
-    return row | {key: (y == d.y_test).mean() for key, y in guesses.items()}
+    for method, predicted in predictions.items():
+        row[method] = (predicted == d.y_test).mean()
+    return row
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Every method that the benchmarks compare, as a function of a draw.
 
-A method returns its scores and its predictions on the test rows. Only the
-ceiling reads the true training labels.
+A method returns its scores and its predictions on the test rows. Only
+`true_classes` reads the true classes of the training rows.
 """
 
 import time
@@ -25,34 +25,41 @@ from pulib.core.thresholds import top_share
 from pulib.core.types import Array
 from pulib.textbook.original import PU
 
-Answer = tuple[Array, Array]
+Answer = tuple[Array, Array]  # scores, and predictions
 Method = Callable[[Draw, int], Answer]
 
 
 def grade(method: Method, draw: Draw, seed: int) -> Row:
-    """Run a method on a draw, and mark it against the true test labels."""
+    """Run a method on a draw, and grade it against the true test classes.
+
+    `error` is at the method's own threshold. `error_top_share` is the error
+    when the top share `prior` of the test rows is called positive.
+    """
     started = time.process_time()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         g, positive = method(draw, seed)
     seconds = time.process_time() - started
-    by_quantile = top_share(g, draw.prior)
+    by_top_share = top_share(g, draw.prior)
     return {
         "error": float((positive != draw.y_test).mean()),
-        "error_quantile": float((by_quantile != draw.y_test).mean()),
+        "error_top_share": float((by_top_share != draw.y_test).mean()),
         "auc": float(roc_auc_score(draw.y_test, g)),
         "seconds": seconds,
         "warned": int(bool(caught)),
-        "short": int(draw.short),
+        "class_ran_out": int(draw.class_ran_out),
     }
 
 
-def ours(kind: type, *, told: bool = True, **options: Any) -> Method:
-    """Give an estimator the prior (if `told`) and the sampling."""
+def ours(kind: type, *, given_prior: bool = True, **options: Any) -> Method:
+    """Make a method of an estimator class and its arguments.
+
+    The estimator gets the sampling, if it takes one, and by default the prior.
+    """
 
     def method(draw: Draw, seed: int) -> Answer:
         model = kind(random_state=seed, **options)
-        prior = draw.prior if told else None
+        prior = draw.prior if given_prior else None
         known = {"sampling": draw.sampling, "prior": prior}
         takes = model.get_params()
         model.set_params(**{k: v for k, v in known.items() if k in takes})
@@ -80,23 +87,23 @@ def naive(draw: Draw, seed: int) -> Answer:
     return answer(model.fit(draw.X, draw.s), draw.X_test)
 
 
-def ceiling(draw: Draw, seed: int) -> Answer:
-    """The best of a line and two SVMs, on the population's true labels."""
+def true_classes(draw: Draw, seed: int) -> Answer:
+    """The best of a logistic regression and two SVMs, fitted to y."""
     rows = draw.s == 0 if draw.sampling == "case-control" else slice(None)
-    line = LogisticRegression(max_iter=2000)
-    pipeline = make_pipeline(StandardScaler(), line)
-    candidates = {"logisticregression": [line, SVC(C=1), SVC(C=10)]}
+    logistic = LogisticRegression(max_iter=2000)
+    pipeline = make_pipeline(StandardScaler(), logistic)
+    candidates = {"logisticregression": [logistic, SVC(C=1), SVC(C=10)]}
     search = GridSearchCV(pipeline, candidates, cv=3)
     return answer(search.fit(draw.X[rows], draw.y[rows]), draw.X_test)
 
 
 forest = partial(ExtraTreesClassifier, 50, min_samples_leaf=5)
 OURS: dict[str, Method] = {
-    "true labels": ceiling,
-    "naive": naive,
+    "true classes": true_classes,
+    "naive classifier": naive,
     "PUSB": ours(pulib.PUSB),
     "PUSB original": original,
-    "PUSB by risk": ours(pulib.PUSB, scoring="risk"),
+    "PUSB tuned by risk": ours(pulib.PUSB, scoring="risk"),
     "PUSB linear": ours(pulib.PUSB, model="linear"),
     "nnPUSB": ours(pulib.PUSB, model="mlp"),
     "DRSB": ours(pulib.DRSB),
@@ -105,13 +112,13 @@ OURS: dict[str, Method] = {
     ),
     "DRSB forest": ours(pulib.DRSB, model=forest()),
     "uPU": ours(pulib.UPU),
-    "nnPU": ours(pulib.NNPU),
-    "nnPU MLP": ours(pulib.NNPU, model="mlp", loss="sigmoid"),
+    "nnPU kernel": ours(pulib.NNPU),
+    "nnPU network": ours(pulib.NNPU, model="mlp", loss="sigmoid"),
     "nnPU linear": ours(pulib.NNPU, model="linear", loss="sigmoid"),
     "LDCE": ours(pulib.LDCE),
     "Elkan-Noto": ours(pulib.ElkanNoto),
     "SAR-EM": ours(pulib.SAREM),
-    "LBE": ours(pulib.LBE, told=False),
+    "LBE": ours(pulib.LBE, given_prior=False),
     "LBE with prior": ours(pulib.LBE),
-    "LBE MLP": ours(pulib.LBE, model="mlp"),
+    "LBE network": ours(pulib.LBE, model="mlp"),
 }

@@ -1,4 +1,4 @@
-"""pu-toolbox 1.11.0 and pulearn 0.2.0, at their best honest settings.
+"""pu-toolbox 1.11.0 and pulearn 0.2.0, tuned without the true classes.
 
 Each gets what pulib's estimators get: standardised features, the prior, and
 a choice of settings by a held-out PU criterion. Their risk methods expect
@@ -41,7 +41,12 @@ def peer(
     two_samples: bool,
     non_negative: bool = False,
 ) -> Method:
-    """Choose among fits as UPU or NNPU does, on a held-out third; refit."""
+    """Make a method that keeps the best of a peer's candidate settings.
+
+    As in UPU and NNPU, the best has the lowest estimated error on a held-out
+    third of the rows. It is then refitted on all of them. With `two_samples`,
+    the rows are passed in case-control form.
+    """
 
     def method(draw: Draw, seed: int) -> Answer:
         P, U = sample_weights(draw.s, draw.sampling)
@@ -64,12 +69,13 @@ def peer(
         def error(fit: Fit) -> float:
             positive = fitted(fit, train).predict(X[held_out]) > 0
             missed, false_alarms = pu_mistakes(positive, *weights, draw.prior)
-            return missed + (
-                abs(false_alarms) if non_negative else false_alarms
-            )
+            if non_negative:
+                false_alarms = abs(false_alarms)
+            return missed + false_alarms
 
         fits = candidates(draw._replace(X=X), seed)
-        model = fitted(min(fits, key=error) if fits[1:] else fits[0], rows)
+        best = fits[0] if len(fits) == 1 else min(fits, key=error)
+        model = fitted(best, rows)
         if hasattr(model, "decision_function"):
             g = model.decision_function(X_test)
         else:
@@ -80,6 +86,7 @@ def peer(
 
 
 def median_width(draw: Draw) -> float:
+    """Return the median distance between rows, from about 300 of them."""
     return float(np.median(pdist(draw.X[:: 1 + len(draw.X) // 300])))
 
 

@@ -12,8 +12,11 @@ from pulib import PUSB
 from pulib.datasets import label_positives
 
 # What each pixel, from 0 to 16, is divided by; and the argument `scale`.
-INPUTS = {"standardised": (1, True), "as they are": (1, False)}
-INPUTS["from 0 to 1"] = 16, False
+INPUTS = {
+    "standardised": (1, True),
+    "as they are": (1, False),
+    "from 0 to 1": (16, False),
+}
 
 
 def work(seed: int, labels: str, pixels: str) -> runner.Row:

@@ -13,12 +13,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pulib.core.types import Array
-from pulib.extras import tables_extra
 
 PLAIN = ("logistic regression", "boosting")
 
 
 def encoded(model: Any) -> Any:
+    """Put one-hot encoding, imputation and standardising before a model."""
     encode = make_column_transformer(
         (
             OneHotEncoder(handle_unknown="ignore", sparse_output=False),
@@ -46,14 +46,18 @@ def plain_boosting(seed: int) -> HistGradientBoostingClassifier:
 
 def plain(method: str, table: Any, seed: int) -> Any:
     """Return "logistic regression" or "boosting", ready for this table."""
-    line = method == "logistic regression"
-    if not sparse.issparse(table) and list(table) != ["text"]:
-        return encoded(plain_logistic() if line else plain_boosting(seed))
-    if line:  # TF-IDF's small values want a lighter penalty
+    logistic = method == "logistic regression"
+    of_words = sparse.issparse(table) or list(table) == ["text"]
+    if not of_words:
+        return encoded(plain_logistic() if logistic else plain_boosting(seed))
+    if logistic:  # TF-IDF's small values want a lighter penalty
         model = plain_logistic().set_params(C=1)
     else:  # scikit-learn's boosting takes no sparse matrix
-        trees = tables_extra("lightgbm").LGBMClassifier
-        model = trees(max_depth=4, learning_rate=0.05, n_jobs=1, verbose=-1)
+        from lightgbm import LGBMClassifier
+
+        model = LGBMClassifier(
+            max_depth=4, learning_rate=0.05, n_jobs=1, verbose=-1
+        )
     if sparse.issparse(table):
         return model
     words = TfidfVectorizer(sublinear_tf=True)
@@ -61,6 +65,7 @@ def plain(method: str, table: Any, seed: int) -> Any:
 
 
 def out_of_fold(model: Any, table: Any, s: Array, seed: int) -> Array:
+    """Score each row with a model that was fitted to the other four folds."""
     cv = StratifiedKFold(5, shuffle=True, random_state=seed)
     if not hasattr(model, "predict_proba"):
         method = "decision_function"

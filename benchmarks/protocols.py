@@ -33,7 +33,7 @@ MECHANISMS = ("far", "near", "feature", "scar")
 
 
 class Draw(NamedTuple):
-    """A PU problem. Only the grader and the ceiling may read `y`."""
+    """A PU problem. No PU method may read `y` or `y_test`."""
 
     X: Array
     s: Array
@@ -42,7 +42,7 @@ class Draw(NamedTuple):
     y_test: Array
     prior: float
     sampling: str
-    short: bool = False  # whether a class ran out, so that rows repeat
+    class_ran_out: bool = False  # if so, some of its rows are repeated
 
 
 def pusb_draw(
@@ -60,8 +60,8 @@ def pusb_draw(
     rows, s = draw_case_control(
         X[train, :1],  # with p given, the features play no part
         y[train],
-        400,
-        n_unlabeled,
+        n_labelled=400,
+        n_unlabeled=n_unlabeled,
         prior=prior,
         mechanism="far",
         kappa=kappa,
@@ -70,9 +70,9 @@ def pusb_draw(
     )
     train = train[rows]
     test = test[draw_at_prior(y[test] == 1, 1000, prior, rng)]
-    short = len(set(test)) < 1000 or len(set(train[s == 0])) < n_unlabeled
+    ran_out = len(set(test)) < 1000 or len(set(train[s == 0])) < n_unlabeled
     return Draw(
-        X[train], s, y[train], X[test], y[test], prior, "case-control", short
+        X[train], s, y[train], X[test], y[test], prior, "case-control", ran_out
     )
 
 
@@ -102,6 +102,7 @@ def lbe_draw(
 def _scaled_with_probability(
     folder: Path, name: str
 ) -> tuple[Array, Array, Array]:
+    """Return X divided by its maxima, y, and an estimate of p(y=1 | x)."""
     X, y = load(folder, name)
     X = X / np.where(X.max(axis=0) == 0, 1, X.max(axis=0))
     model = LogisticRegression(C=0.01, max_iter=1000).fit(X, y)

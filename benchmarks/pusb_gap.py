@@ -29,7 +29,7 @@ def work(
     model.set_params(sampling=draw.sampling, random_state=seed)
     with warnings.catch_warnings(action="ignore"):
         g = model.fit(draw.X, draw.s).decision_function(draw.X_test)
-    # Every method gets the true prior's cut, so that only its order counts.
+    # Every method gets the same threshold rule, so only its order counts.
     wrong = top_share(g, prior) != draw.y_test
     return {"error": float(wrong.mean()), "reg": model.reg_}
 

@@ -9,7 +9,13 @@ from benchmarks import runner
 from benchmarks.methods import OURS, grade
 from benchmarks.protocols import PRIORS, PUSB_SETS, pusb_draw
 
-METHODS = ("PUSB", "PUSB by risk", "DRSB", "naive", "true labels")
+METHODS = (
+    "PUSB",
+    "PUSB tuned by risk",
+    "DRSB",
+    "naive classifier",
+    "true classes",
+)
 
 
 def work(
@@ -28,7 +34,7 @@ def main() -> None:
     )
     path = options.out / "pusb_protocol.csv"
     runner.run(partial(work, options.data), jobs, path, options.jobs)
-    errors = ["error_quantile", "error"]
+    errors = ["error_top_share", "error"]
     by_seed = pd.read_csv(path).groupby(["method", "seed"])[errors].mean()
     print((100 * by_seed).groupby("method").agg(["mean", "sem"]).round(2))
 

@@ -19,16 +19,18 @@ def work(folder: Path, seed: int) -> runner.Row:
     draw = pusb_draw(folder, "spambase", 0.4, 800, seed)
     ours = PUSB(0.4, sampling="case-control", random_state=seed)
     peer = PUSBKernelClassifier()
-    clock = [time.process_time()]
-    for turn in ("ours", "peer", "ours"):
-        if turn == "peer":
-            peer.fit(draw.X, draw.s, class_prior=0.4)
-        else:
-            for _ in range(REPEATS):
-                ours.fit(draw.X, draw.s)
-        clock.append(time.process_time())
-    peer_seconds = clock[2] - clock[1]
-    seconds = (clock[3] - clock[0] - peer_seconds) / (2 * REPEATS)
+
+    def time_ours() -> float:
+        started = time.process_time()
+        for _ in range(REPEATS):
+            ours.fit(draw.X, draw.s)
+        return (time.process_time() - started) / REPEATS
+
+    before = time_ours()
+    started = time.process_time()
+    peer.fit(draw.X, draw.s, class_prior=0.4)
+    peer_seconds = time.process_time() - started
+    seconds = (before + time_ours()) / 2
     return {
         "seconds": seconds,
         "peer_seconds": peer_seconds,

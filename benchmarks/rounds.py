@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 
@@ -33,7 +34,12 @@ CURVED = tuple(
     for name in ("usps", "page-blocks", "waveform")
     for labelling in ("scar", "far", "feature")
 )
-METHODS = ("never learns", "with_answers", "logistic", "logistic, no random")
+METHODS = (
+    "never learns",
+    "with_answers",
+    "plain loop",
+    "plain loop, no random rows",
+)
 PEERS = ("ASReview", "ASReview, every paper")
 N_ROUNDS, N_AUDITS, AUDITED = 5, 100, 200
 SHARING = 5  # second audits that follow the same first one, to save time
@@ -42,30 +48,38 @@ Ranker = Callable[[Mask], Array]
 
 
 @cache
-def first(folder: Path, name: str, seed: int) -> tuple[Task, Findings, float]:
-    t, started = task(folder, name, seed), time.process_time()
+def first_list(
+    folder: Path, name: str, seed: int
+) -> tuple[Task, Findings, float]:
+    """Return a task, its first findings, and the seconds that they took."""
+    t = task(folder, name, seed)
+    started = time.process_time()
     with warnings.catch_warnings(action="ignore"):
-        return t, findings(t, seed), time.process_time() - started
+        found = findings(t, seed)
+    return t, found, time.process_time() - started
 
 
-def top(t: Task, scores: Array, checked: Mask, k: int) -> Array:
+def top_unchecked(t: Task, scores: Array, checked: Mask, k: int) -> Array:
+    """Return the k unlabeled rows with the best scores, of those unchecked."""
     others = np.flatnonzero((t.s == 0) & ~checked)
     return others[np.argsort(-scores[others], kind="stable")[:k]]
 
 
-def sizes(t: Task, n_rounds: int = N_ROUNDS) -> Array:
-    """As many checks in all as there are hidden positives."""
+def round_sizes(t: Task, n_rounds: int = N_ROUNDS) -> Array:
+    """Return sizes that add up to the number of hidden positives."""
     ends = np.linspace(0, t.y[t.s == 0].sum(), n_rounds + 1)
     return np.diff(ends.round().astype(int))
 
 
 def next_round(t: Task, found: Findings, k: int) -> Findings:
-    rows = top(t, found.scores, found.answers >= 0, k)
+    """Answer the top k rows with their true classes, and rank again."""
+    rows = top_unchecked(t, found.scores, found.answers >= 0, k)
     answers = pd.Series(t.y[rows], t.table.index[rows])
     return found.with_answers(answers.rename_axis("row"))
 
 
 def features(t: Task) -> Any:
+    """Encode a table for the plain models: TF-IDF for text, else one-hot."""
     if {*t.table} <= {"text", "title", "abstract"}:
         words = TfidfVectorizer(
             ngram_range=(1, 2), sublinear_tf=True, min_df=2
@@ -76,15 +90,16 @@ def features(t: Task) -> Any:
 
 def plain_loop(t: Task, found: Findings, n_random: int, seed: int) -> Ranker:
     """Refit on the known rows, with some random ones taken for negatives."""
-    X, rng = features(t), np.random.default_rng(seed)
-    penalty = 1 if hasattr(X, "toarray") else 0.1
-    model = LogisticRegression(C=penalty, class_weight="balanced")
-    model.set_params(max_iter=1000)
+    X = features(t)
+    rng = np.random.default_rng(seed)
+    C = 1 if sparse.issparse(X) else 0.1
+    model = LogisticRegression(C=C, class_weight="balanced", max_iter=1000)
 
     def rank(checked: Mask) -> Array:
         known = checked | (t.s == 1)
         drawn = rng.permutation(np.flatnonzero(~known))[:n_random]
-        rows, y = np.append(np.flatnonzero(known), drawn), t.y * known
+        rows = np.append(np.flatnonzero(known), drawn)
+        y = np.where(known, t.y, 0)
         if y[rows].all():  # with no negative yet, it borrows our first list
             return found.scores
         return model.fit(X[rows], y[rows]).decision_function(X)
@@ -111,9 +126,12 @@ def asreview_loop(t: Task, seed: int) -> Ranker:
 
 
 def finds(folder: Path, seed: int, name: str, method: str) -> runner.Row:
-    t, found, first_seconds = first(folder, name, seed)
-    hidden, started = t.y[t.s == 0].sum(), time.process_time()
-    checked, steps = np.zeros(len(t.s), dtype=bool), sizes(t)
+    """Return the share of the hidden positives that one method finds."""
+    t, found, first_seconds = first_list(folder, name, seed)
+    hidden = t.y[t.s == 0].sum()
+    started = time.process_time()
+    checked = np.zeros(len(t.s), dtype=bool)
+    steps = round_sizes(t)
     if method == "with_answers":
         for k in steps:
             found = next_round(t, found, k)
@@ -121,13 +139,16 @@ def finds(folder: Path, seed: int, name: str, method: str) -> runner.Row:
     else:
         if method.startswith("ASReview"):
             rank = asreview_loop(t, seed)
-            steps = steps if method == "ASReview" else sizes(t, hidden)
-        elif method.startswith("logistic"):
-            rank = plain_loop(t, found, 100 * (method == "logistic"), seed)
+            if method == "ASReview, every paper":
+                steps = round_sizes(t, n_rounds=hidden)
+        elif method == "plain loop":
+            rank = plain_loop(t, found, n_random=100, seed=seed)
+        elif method == "plain loop, no random rows":
+            rank = plain_loop(t, found, n_random=0, seed=seed)
         else:
             rank = lambda checked: found.scores  # noqa: E731
         for k in steps:
-            checked[top(t, rank(checked), checked, k)] = True
+            checked[top_unchecked(t, rank(checked), checked, k)] = True
     return {
         "found": float(t.y[checked].sum() / hidden),
         "seconds": (time.process_time() - started) / len(steps),
@@ -136,37 +157,51 @@ def finds(folder: Path, seed: int, name: str, method: str) -> runner.Row:
 
 
 def counts(folder: Path, seed: int, name: str) -> runner.Row:
-    """After five rounds: one audit, two drawn apart, and one after another."""
-    t, found, _ = first(folder, name, seed)
-    for k in sizes(t):
+    """Grade the intervals of audits that follow five rounds.
+
+    There are three designs: one audit; two that are drawn independently and
+    pooled; and two in turn, where the second follows a ranking that has
+    learnt from the first.
+    """
+    t, found, _ = first_list(folder, name, seed)
+    for k in round_sizes(t):
         found = next_round(t, found, k)
 
     def audit(ranked: Findings, draw: int) -> Any:
         plan = plan_audit(t.s, AUDITED, scores=ranked, random_state=draw)
         return plan.complete(t.y[plan.rows])
 
-    ends: dict[str, list[Any]] = {"one": [], "apart": [], "in_turn": []}
-    for draw in range(3 * N_AUDITS * seed, 3 * N_AUDITS * (seed + 1), 3):
+    single, independent, in_turn = [], [], []
+    for i in range(N_AUDITS):
+        draw = 3 * (N_AUDITS * seed + i)  # each repeat uses three seeds
         one = audit(found, draw)
-        ends["one"].append(one.hidden_interval)
+        single.append(one.hidden_interval)
         second = audit(found, draw + 1)
-        ends["apart"].append(second.pooled(one).hidden_interval)
-        if len(ends["in_turn"]) % SHARING == 0:
-            earlier, taught = one, found.with_audit(one)
-        second = audit(taught, draw + 2)
-        ends["in_turn"].append(second.pooled(earlier).hidden_interval)
-    row, hidden = {}, t.y[t.s == 0].sum()
-    for design, pairs in ends.items():
+        independent.append(second.pooled(one).hidden_interval)
+        if i % SHARING == 0:
+            earlier, retrained = one, found.with_audit(one)
+        second = audit(retrained, draw + 2)
+        in_turn.append(second.pooled(earlier).hidden_interval)
+    intervals = {
+        "one audit": single,
+        "two independent": independent,
+        "two in turn": in_turn,
+    }
+    hidden = t.y[t.s == 0].sum()
+    row = {}
+    for design, pairs in intervals.items():
         low, high = np.transpose(pairs)
-        row[design] = float(np.mean((low <= hidden) & (hidden <= high)))
-        row[f"{design}_width"] = float(np.mean(high - low) / hidden)
+        covered = (low <= hidden) & (hidden <= high)
+        row[f"{design}: covered"] = float(np.mean(covered))
+        row[f"{design}: width"] = float(np.mean(high - low) / hidden)
     return row
 
 
 def cost(folder: Path, seed: int, rows: int) -> runner.Row:
     """Time the first list, and a round of 100 answers, on the bank's calls."""
     table = bank(folder, "age", seed)[:rows]
-    t = Task(table, table.pop("s").to_numpy(), table.pop("y").to_numpy())
+    s, y = table.pop("s").to_numpy(), table.pop("y").to_numpy()
+    t = Task(table, s, y)
     started = time.process_time()
     with warnings.catch_warnings(action="ignore"):
         found = findings(t, seed)
@@ -180,10 +215,8 @@ def cost(folder: Path, seed: int, rows: int) -> runner.Row:
 def main() -> None:
     options = runner.arguments(__doc__, seeds=3, files=FILES + REVIEW_FILES)
     runner.require("nhanes")
-    seeds, names = (
-        range(options.seeds),
-        [*REVIEWS, *SEVEN, *BAD_STARTS, *CURVED],
-    )
+    seeds = range(options.seeds)
+    names = [*REVIEWS, *SEVEN, *BAD_STARTS, *CURVED]
 
     def run(file: str, work: Callable[..., runner.Row], jobs: Any) -> None:
         path = options.out / f"{file}.csv"

@@ -82,7 +82,8 @@ def run(
     if path.exists():
         # An interruption can leave half a line, whose job is run again.
         os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
-    rows, keys = read(path), list(jobs[0])
+    rows = read(path)
+    keys = list(jobs[0])
     columns = list(rows[0]) if rows else None
     done = {tuple(row[k] for k in keys) for row in rows}
     left = [j for j in jobs if tuple(str(j[k]) for k in keys) not in done]
@@ -110,6 +111,7 @@ def read(path: Path) -> list[Row]:
 
 
 def _on_one_thread(work: Callable[..., Row], job: Row) -> Row:
+    """Run a job; return its arguments and its results, to four digits."""
     with threadpool_limits(1):
         result = work(**job)
     return job | {

@@ -31,8 +31,8 @@ MODELS = {
     "PUSB linear": PUSB(0.4, model="linear"),
     "DRSB linear": DRSB(0.4, model="linear"),
 }
-DENSE = list(MODELS)[:5]
-QUICK = DENSE[3:]  # too quick to time once
+QUICK = ["PUSB linear, fixed reg", "LogisticRegression"]  # timed five times
+DENSE = ["PUSB", "DRSB", "LBE", *QUICK]
 SPARSE = ["PUSB linear", "DRSB linear", "LBE"]
 
 
@@ -75,11 +75,13 @@ def measure(seed: int, table: str, rows: int, method: str) -> runner.Row:
 
 
 def peak_gib() -> float:
+    """Return this process's peak memory. macOS counts bytes, and Linux KiB."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**30 if sys.platform == "darwin" else 2**20)
 
 
 def in_a_new_process(work: Any, **job: Any) -> runner.Row:
+    """Run a job in a fresh process, so that its peak memory is its own."""
     with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as fresh:
         return fresh.submit(work, **job).result()
 

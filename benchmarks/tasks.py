@@ -62,7 +62,10 @@ NHANES_COLUMNS = {
 
 
 class Task(NamedTuple):
-    """Only a grader may read `y`. Labelling depends on the `biased`."""
+    """A table with its labels `s`, and true classes `y` for grading only.
+
+    `biased` names the columns that the labelling depends on, if we know them.
+    """
 
     table: Any
     s: Array
@@ -72,7 +75,10 @@ class Task(NamedTuple):
 
 
 def task(folder: Path, name: str, seed: int) -> Task:
-    """Return one of the seven tasks, a review, SwissProt, or "SET HOW"."""
+    """Return one of the seven tasks, a review or SwissProt.
+
+    Any other name is a data set and a mechanism, such as "vote near".
+    """
     first, _, second = name.partition(" ")
     if first == "bank":
         table = bank(folder, second, seed)[:BANK_ROWS]
@@ -119,21 +125,26 @@ def _nhanes(name: str) -> Task:
     with (path / "NHANES_data_2017-2018.tsv").open("rb") as file:
         survey = pd.read_csv(file, sep="\t", low_memory=False)
     adults = survey.query("AgeInYearsAtScreening >= 20 & Glycohemoglobin > 0")
-    s, least = adults.DoctorToldYouHaveDiabetes == "1", 6.5
-    if name == "high sugar":
-        s |= adults.DoctorToldYouHaveDiabetes == "Borderline"
-        s, least = s | (adults.EverToldYouHavePrediabetes == 1), 5.7
-    y = s | (adults.Glycohemoglobin >= least)
+    if name == "diabetes":
+        s = adults.DoctorToldYouHaveDiabetes == "1"
+        lowest_hba1c = 6.5
+    else:
+        s = adults.DoctorToldYouHaveDiabetes.isin(["1", "Borderline"])
+        s |= adults.EverToldYouHavePrediabetes == 1
+        lowest_hba1c = 5.7
+    y = s | (adults.Glycohemoglobin >= lowest_hba1c)
     table = adults[list(NHANES_COLUMNS)].rename(columns=NHANES_COLUMNS)
     return Task(table, s.to_numpy(int), y.to_numpy(int), ["insurance"])
 
 
 def _sms(folder: Path, seed: int) -> Task:
+    """Spam with one of five keywords is six times as likely to be labelled."""
     table = pd.read_csv(folder / "real" / "sms.csv.gz")
     y = table.pop("y").to_numpy()
     caught = table.text.str.contains(r"(?i)\b(?:free|win|won|prize|claim)\b")
-    luck = np.random.default_rng(seed).random(len(y))
-    return Task(table, y * (luck < np.where(caught, 0.6, 0.1)), y)
+    propensity = np.where(caught, 0.6, 0.1)
+    labelled = np.random.default_rng(seed).random(len(y)) < propensity
+    return Task(table, y * labelled, y)
 
 
 def _review(folder: Path, name: str, seed: int) -> Task:
@@ -142,12 +153,17 @@ def _review(folder: Path, name: str, seed: int) -> Task:
     table = table.sample(frac=1, random_state=seed, ignore_index=True)
     oldest = table[table.included == 1].sort_values(["year", "pubmedID"])[:10]
     texts = table[["title", "abstract"]].fillna("")
-    return Task(texts, 1 * table.index.isin(oldest.index), table.y.to_numpy())
+    s = table.index.isin(oldest.index).astype(int)
+    return Task(texts, s, table.y.to_numpy())
 
 
 @cache
 def _swissprot(folder: Path) -> Task:
-    parts = load_svmlight_files([folder / f for f in SWISSPROT_FILES])[::2]
-    part = np.repeat([0, 1, 2], [counts.shape[0] for counts in parts])
+    paths = [folder / name for name in SWISSPROT_FILES]
+    labelled, _, hidden, _, negative, _ = load_svmlight_files(paths)
+    parts = [labelled, hidden, negative]
     X = TfidfTransformer(sublinear_tf=True).fit_transform(sparse.vstack(parts))
-    return Task(X, 1 * (part == 0), 1 * (part < 2), None, "case-control")
+    sizes = [part.shape[0] for part in parts]
+    s = np.repeat([1, 0, 0], sizes)
+    y = np.repeat([1, 1, 0], sizes)
+    return Task(X, s, y, sampling="case-control")

@@ -31,6 +31,7 @@ from pulib.textbook import lbe, pusb
 
 
 def standardised(draw: Draw) -> Draw:
+    """Standardise by the unlabeled rows, as the textbook's PUSB expects."""
     scale = StandardScaler().fit(draw.X[draw.s == 0]).transform
     return draw._replace(X=scale(draw.X), X_test=scale(draw.X_test))
 
@@ -48,7 +49,8 @@ def not_whitened(draw: Draw, seed: int) -> Answer:
         return textbook_pusb(draw, seed)
 
 
-def by_risk(draw: Draw, seed: int) -> Answer:
+def tuned_by_risk(draw: Draw, seed: int) -> Answer:
+    """Choose sigma and lambda by the held-out risk, in place of the AUC."""
     with patch.object(pusb, "auc", lambda P, U: -pusb.risk(P, U, draw.prior)):
         return textbook_pusb(draw, seed)
 
@@ -56,6 +58,10 @@ def by_risk(draw: Draw, seed: int) -> Answer:
 def unscaled_pusb(
     draw: Draw, seed: int, copies_apart: bool = False, **options: Any
 ) -> Answer:
+    """Fit the estimator PUSB on the textbook's standardised features.
+
+    With `copies_apart`, copies of a row may fall into different folds.
+    """
     draw = standardised(draw)
     model = PUSB(draw.prior, sampling=draw.sampling, scale=False, **options)
     groups = np.arange(len(draw.s)) if copies_apart else None
@@ -67,34 +73,36 @@ def textbook_lbe(draw: Draw, seed: int) -> Answer:
     return answer(lbe.fit(draw.X, draw.s), draw.X_test)
 
 
-def with_a_reading(draw: Draw, seed: int) -> Answer:
-    fit, n = lbe.fit(draw.X, draw.s), len(draw.s)
+def settles_the_swap(draw: Draw, seed: int) -> Answer:
+    """Fit the textbook's LBE, and let the estimator's rule say which is h."""
+    fit = lbe.fit(draw.X, draw.s)
+    n = len(draw.s)
     factors = [fit.h, fit.eta]
     readings = [factor(draw.X) for factor in factors]
-    best = choose_reading(readings, np.full(n, 1 / n), None)[0]
+    best, _ = choose_reading(readings, np.full(n, 1 / n), None)
     g = logit(factors[best](draw.X_test).clip(1e-12, 1 - 1e-12))
     return g, g > 0
 
 
-few = partial(unscaled_pusb, n_centres=100, reg=pusb.LAMBDAS)
+textbook_grid = partial(unscaled_pusb, n_centres=100, reg=pusb.LAMBDAS)
 PUSB_STEPS: dict[str, Method] = {
-    "naive": naive,
+    "naive classifier": naive,
     "not whitened": not_whitened,
-    "by risk": by_risk,
+    "tuned by risk": tuned_by_risk,
     "textbook": textbook_pusb,
-    "held-out threshold": partial(few, copies_apart=True),
-    "copies share a fold": few,
+    "held-out threshold": partial(textbook_grid, copies_apart=True),
+    "copies share a fold": textbook_grid,
     "path of penalties": partial(unscaled_pusb, n_centres=100),
     "200 centres": unscaled_pusb,
     "heavy tails": ours(PUSB),
 }
 LBE_STEPS: dict[str, Method] = {
-    "naive": naive,
+    "naive classifier": naive,
     "textbook": textbook_lbe,
-    "a reading": with_a_reading,
-    "its start and penalty": ours(LBE, told=False, n_starts=1),
-    "three starts": ours(LBE, told=False),
-    "the prior": ours(LBE),
+    "settles the swap": settles_the_swap,
+    "balanced start": ours(LBE, given_prior=False, n_starts=1),
+    "three starts": ours(LBE, given_prior=False),
+    "given the prior": ours(LBE),
 }
 
 

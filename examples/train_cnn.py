@@ -22,6 +22,7 @@ from pulib.torch import lbe_loss, nnpu_loss
 
 EPOCHS, BATCH = 30, 128
 PRIOR = 0.5  # half of the ten digits are even
+# A loss takes the logits of h, the logits of eta, and the labels.
 Loss = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 
@@ -31,9 +32,12 @@ class Network(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            *(nn.Conv2d(1, 8, 3, padding=1), nn.ReLU()),
-            *(nn.Conv2d(8, 16, 3, padding=1), nn.ReLU()),
-            *(nn.MaxPool2d(2), nn.Flatten()),
+            nn.Conv2d(1, 8, kernel_size=3, padding=1),
+            nn.ReLU(),
+            nn.Conv2d(8, 16, kernel_size=3, padding=1),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+            nn.Flatten(),
         )
         self.h, self.eta = nn.Linear(256, 1), nn.Linear(256, 1)
         for parameter in self.eta.parameters():
@@ -46,11 +50,12 @@ class Network(nn.Module):
 
 def train(images: Tensor, s: Tensor, loss: Loss) -> Network:
     network = Network()
-    free = [*network.trunk.parameters(), *network.h.parameters()]
-    # Eta's weights are held small, so that h takes the class.
-    held = {"params": network.eta.parameters(), "weight_decay": 0.3}
-    optimiser = torch.optim.Adam(free, lr=0.003, weight_decay=0.003)
-    optimiser.add_param_group(held)
+    of_h = [*network.trunk.parameters(), *network.h.parameters()]
+    optimiser = torch.optim.Adam(of_h, lr=0.003, weight_decay=0.003)
+    # A heavier penalty keeps eta flat, so that h learns the class.
+    optimiser.add_param_group(
+        {"params": network.eta.parameters(), "weight_decay": 0.3}
+    )
     for _ in range(EPOCHS):
         for rows in torch.randperm(len(s)).split(BATCH):
             optimiser.zero_grad()
@@ -69,9 +74,9 @@ def nnpusb(g: Tensor, _: Tensor, s: Tensor) -> Tensor:
 
 
 def lbe(g: Tensor, g_eta: Tensor, s: Tensor) -> Tensor:
-    # Two networks can split h eta in any way: tie h to the prior.
-    off = g.sigmoid().mean() - PRIOR
-    return lbe_loss(g, g_eta, s) + 10 * off**2
+    # The labels fix only the product h * eta, so tie h's mean to the prior.
+    gap = g.sigmoid().mean() - PRIOR
+    return lbe_loss(g, g_eta, s) + 10 * gap**2
 
 
 def experiment(labels: str, seed: int) -> Iterator[dict[str, object]]:
@@ -81,7 +86,7 @@ def experiment(labels: str, seed: int) -> Iterator[dict[str, object]]:
     y = digit % 2 == 0
     torch.manual_seed(seed)
     order = torch.randperm(len(y)).numpy()
-    fit, cut, test = order[:1000], order[1000:1300], order[1300:]
+    fit, held_out, test = order[:1000], order[1000:1300], order[1300:]
     X, mechanism = pixels[fit], labels
     if labels == "ink":  # bold digits, or faint ones, get the labels
         X, mechanism = X.sum(axis=1, keepdims=True), "feature"
@@ -90,15 +95,18 @@ def experiment(labels: str, seed: int) -> Iterator[dict[str, object]]:
         "naive": (s, ordinary),
         "nnPUSB": (s, nnpusb),
         "LBE": (s, lbe),
-        "true classes": (y[fit], ordinary),  # the ceiling
+        "true classes": (y[fit], ordinary),
     }
     for name, (target, loss) in methods.items():
         network = train(images[fit], torch.tensor(target).float(), loss)
         with torch.no_grad():
             g = network(images)[0].numpy()
-        # Rows that it has not seen, since it may have memorised others.
-        theta = prior_threshold(g[cut], PRIOR)
-        yield {"labels": labels, "seed": seed, "method": name} | {
+        # The network may have memorised its training rows, so use others.
+        theta = prior_threshold(g[held_out], PRIOR)
+        yield {
+            "labels": labels,
+            "seed": seed,
+            "method": name,
             "auc": round(roc_auc_score(y[test], g[test]), 4),
             "at 0": ((g > 0) == y)[test].mean().round(4),
             "at theta": ((g > theta) == y)[test].mean().round(4),

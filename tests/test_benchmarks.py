@@ -1,6 +1,7 @@
-"""Reading data files, the protocols, and resuming a run."""
+"""Reading data files, the protocols, resuming a run, and the saved labels."""
 
 import gzip
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -64,8 +65,8 @@ def test_protocols_draw_what_they_state(tmp_path):
     )
     assert counts == (400, 160, 200)
     assert not set(draw.X[:, 0]) & set(draw.X_test[:, 0])
-    assert not draw.short
-    assert pusb_draw(tmp_path, "g", 0.8, 1600, 0).short
+    assert not draw.class_ran_out
+    assert pusb_draw(tmp_path, "g", 0.8, 1600, 0).class_ran_out
     np.testing.assert_array_equal(
         pusb_draw(tmp_path, "g", 0.2, 800, 0).X, draw.X
     )
@@ -89,3 +90,24 @@ def test_an_interrupted_run_resumes_with_nothing_lost(tmp_path):
     rows = runner.run(square, jobs, path, 1)
     assert ran == [0, 1, 2, "stop", 3, 4]
     assert [row["square"] for row in rows] == ["0", "1", "4", "9", "16"]
+
+
+@pytest.mark.parametrize(
+    ("file", "module", "names"),
+    [
+        ("find", "find", ["METHODS"]),
+        ("lbe_boosting", "lbe_boosting", ["METHODS"]),
+        ("pusb_protocol", "pusb_protocol", ["METHODS"]),
+        ("rounds", "rounds", ["METHODS", "PEERS"]),
+        ("textbook_lbe", "textbook", ["LBE_STEPS"]),
+        ("textbook_pusb", "textbook", ["PUSB_STEPS"]),
+    ],
+)
+def test_a_script_and_its_results_name_the_same_methods(file, module, names):
+    """Otherwise a resumed run would save one method under two names."""
+    pytest.importorskip("pandas")
+    pytest.importorskip("lightgbm")
+    script = import_module(f"benchmarks.{module}")
+    in_script = {method for name in names for method in getattr(script, name)}
+    rows = runner.read(runner.RESULTS / f"{file}.csv")
+    assert {row["method"] for row in rows} == in_script

@@ -21,9 +21,10 @@ def test_every_figure_in_the_table_of_results():
     rows = re.findall(r"(?m)^\|.*?\|(.*?)\|", section)[2:]
     stated = [re.findall(r"\d+(?:\.\d+)?", row) for row in rows]
 
-    error = read("pusb_protocol").groupby("method").error_quantile.mean()
-    methods = ["PUSB", "DRSB", "naive", "true labels"]
+    error = read("pusb_protocol").groupby("method").error_top_share.mean()
+    methods = ["PUSB", "DRSB", "naive classifier", "true classes"]
     lbe = read("lbe_protocol").query("share == 0.7")
+    accuracies = lbe[["LBE", "LBE with prior", "naive, top share"]].mean()
     speed = read("pusb_speed").sum()
     peak = read("scale").query("rows == 1_000_000").peak_gib.max()
     audits = read("audit").groupby(["design", "name"]).mean()
@@ -33,7 +34,7 @@ def test_every_figure_in_the_table_of_results():
     least = int(100 * audits.covered["ranked"].min())
     finds = read("rounds").pivot_table("found", "name", "method")
     rounds = [
-        *finds.loc[list(SEVEN), ["with_answers", "logistic"]].mean(),
+        *finds.loc[list(SEVEN), ["with_answers", "plain loop"]].mean(),
         *finds.loc[list(REVIEWS), ["with_answers", "ASReview"]].mean(),
     ]
     assert stated == [
@@ -41,7 +42,7 @@ def test_every_figure_in_the_table_of_results():
         ["90", str(least), f"{gain.mean():.2f}"],
         [f"{share:.2f}" for share in rounds],
         [f"{100 * error[method]:.1f}" for method in methods],
-        [f"{lbe[k].mean():.2f}" for k in ("lbe", "lbe_prior", "naive_prior")],
+        [f"{accuracy:.2f}" for accuracy in accuracies],
         [f"{speed.peer_seconds / speed.seconds:.0f}"],
         [f"{np.ceil(10 * peak) / 10:.1f}"],
     ]
