@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # for editors and type checkers, which run no code
     from pulib.diagnostics.scar import scar_test
     from pulib.diagnostics.sensitivity import sweep_prior
     from pulib.doubts import Doubt, SwapWarning, UnreliableFitWarning
+    from pulib.estimators.baseline import NaiveClassifier
     from pulib.estimators.propensity import LBE, SAREM
     from pulib.estimators.ranking import DRSB, PUSB
     from pulib.estimators.unbiased import LDCE, NNPU, UPU, ElkanNoto
@@ -52,6 +53,7 @@ __all__ = [
     "SAREM",
     "LDCE",
     "ElkanNoto",
+    "NaiveClassifier",
     "estimate_prior",
     "prior_interval",
     "scar_test",
@@ -69,6 +71,7 @@ _EXPORTS = {
     "estimators.ranking": ["PUSB", "DRSB"],
     "estimators.unbiased": ["UPU", "NNPU", "LDCE", "ElkanNoto"],
     "estimators.propensity": ["LBE", "SAREM"],
+    "estimators.baseline": ["NaiveClassifier"],
     "diagnostics.prior": ["estimate_prior", "prior_interval"],
     "diagnostics.scar": ["scar_test"],
     "diagnostics.choice": ["choose_method"],

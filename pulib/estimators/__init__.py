@@ -4,6 +4,7 @@
 - ``unbiased``: UPU, NNPU, LDCE and ElkanNoto, which assume fair labels.
 - ``propensity``: LBE and SAREM, which run EM. ``swap`` has their rule for
   telling the classifier from the propensity.
+- ``baseline``: NaiveClassifier, the plain rival of them all.
 
 Those files stand on these:
 
