@@ -197,9 +197,9 @@ def others(rows):
     yield "PURisk", risks.PURisk(P, U, PRIOR)
     yield "SquaredRatioRisk", risks.SquaredRatioRisk(P, U)
     yield "CentroidRisk", risks.CentroidRisk(P / 4, U * (s == 0), 0.2)
-    # The built-in losses hold lambdas, which cannot be pickled.
     loss = losses.Loss(np.cosh, np.sinh, np.cosh)
     yield "WeightedRisk", risks.WeightedRisk(P, U, loss)
+    yield "unbiased_risk", risks.unbiased_risk(P, U, PRIOR)
     yield "NonNegativeRisk", risks.NonNegativeRisk(P, U, PRIOR, loss)
     yield "Doubt", pulib.Doubt("swap", "A doubt.", pulib.SwapWarning)
     yield "Estimate", pulib.Estimate(2.0, 1.0, 4.0)
@@ -245,7 +245,7 @@ def plain(value, X):
         if hasattr(value, "decision_function"):
             return value.decision_function(rows)
         return value.predict_proba(rows)
-    if hasattr(value, "scores"):  # the frozen fit inside ElkanNoto
+    if hasattr(value, "decision_function"):  # the score inside ElkanNoto
         return value.decision_function(X[:10])
     if isinstance(value, dict):
         return {key: plain(item, X) for key, item in value.items()}

@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 
 from pulib import LBE, UnreliableFitWarning
 from pulib.datasets import add_label_noise, label_positives, make_ring
-from pulib.estimators.score_models.trees import newton_terms
+from pulib.estimators.factor_models.trees import newton_terms
 
 
 def clinic(n, seed):
@@ -155,8 +155,8 @@ def test_no_row_is_scored_by_trees_that_saw_its_group():
     with warnings.catch_warnings(action="ignore"):
         apart = fit(X, s, 0.5, {"groups": group}, propensity_features=[])
         mixed = fit(X, s, 0.5, propensity_features=[])
-    assert roc_auc_score(s, mixed.decision_function(X)) > 0.95
-    assert roc_auc_score(s, apart.decision_function(X)) < 0.7
+    assert roc_auc_score(s, mixed.held_out_decision_function_) > 0.95
+    assert roc_auc_score(s, apart.held_out_decision_function_) < 0.7
 
 
 def test_a_pickle_scores_alike_and_the_table_is_left_alone(model):

@@ -4,9 +4,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import expit, logit, xlogy
 
-from pulib.core.design import with_constant
-from pulib.core.network import Network
-from pulib.estimators.score_models.factors import FactorFit, Linear, Neural
+from pulib.estimators.factor_models.factors import LinearFactor, NetworkFactor
 from pulib.solvers.em import (
     EM,
     e_step,
@@ -27,9 +25,9 @@ def sample(n=400, rho=0.0):
 
 def make_em(X, s, kinds, accelerate=False, tol=1e-12):
     factors = {
-        "linear": Linear(with_constant(X), REG),
-        "constant": Linear(with_constant(X[:, :0]), REG),
-        "mlp": Neural(X, REG, Network(2, 3)),
+        "linear": LinearFactor(X, REG),
+        "constant": LinearFactor(X[:, :0], REG),
+        "mlp": NetworkFactor(X, REG, n_hidden=3),
     }
     w = np.full(len(s), 1 / len(s))
 
@@ -134,7 +132,7 @@ def test_em_reaches_the_optimum_of_a_direct_optimiser(kinds, accelerate):
 
 def test_the_wide_m_step_agrees_with_newtons():
     X, s = sample()
-    factor = Linear(with_constant(X), REG)
+    factor = LinearFactor(X, REG)
     risk = m_step_risks(s, np.where(s, 1, 0.3), np.full(400, 1 / 400))[1]
     assert_allclose(
         factor.descend(np.zeros(3), risk, 1e-12),
@@ -146,15 +144,16 @@ def test_the_wide_m_step_agrees_with_newtons():
 @pytest.mark.parametrize("n_hidden", [1, 4])
 def test_stored_parameters_give_the_training_logits(n_hidden):
     X, rng = sample(20)[0], np.random.default_rng(0)
-    factor = Neural(X, REG, Network(2, n_hidden))
+    factor = NetworkFactor(X, REG, n_hidden=n_hidden)
     theta = factor.initial(rng)
-    assert_allclose(FactorFit(theta).scores(X), factor.logits(theta))
+    g = factor.score_function(theta).decision_function(X)
+    assert_allclose(g, factor.logits(theta))
 
 
 class Steps:
     """A factor with one chance for each level, kept in a dictionary."""
 
-    smooth, tolerance = False, 1e-13
+    differentiable, tolerance = False, 1e-13
 
     def __init__(self, level):
         self.level = level
@@ -190,7 +189,7 @@ def test_a_foreign_factor_works_beside_a_linear_one():
     X, rng = sample(3000)[0], np.random.default_rng(1)
     chance = expit(5 * X[:, 0]) * np.where(X[:, 1] > 0, 0.9, 0.3)
     s = rng.random(3000) < chance
-    h, eta = Linear(with_constant(X), 1e-5), Steps(1 * (X[:, 1] > 0))
+    h, eta = LinearFactor(X, 1e-5), Steps(1 * (X[:, 1] > 0))
     em = EM([h, eta], s, np.full(3000, 1 / 3000), accelerate=True)
     run = em.run([np.zeros(3), {}], [X[:, 0], np.zeros(3000)], 500)
     assert run.converged

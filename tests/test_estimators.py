@@ -95,7 +95,7 @@ def test_scores_estimate_what_the_theory_says():
 
 
 def test_a_thinned_search_still_ends_at_the_minimum_for_all_rows(monkeypatch):
-    monkeypatch.setattr("pulib.estimators.score_models.base.SEARCH_ROWS", 40)
+    monkeypatch.setattr("pulib.estimators.score_models.basis.SEARCH_ROWS", 40)
     model = PUSB(0.4, model="linear", reg=0.01, scale=False).fit(X, s)
     g = model.decision_function(X) + model.threshold_
     dg = expit(g) / len(s) - 0.4 * s / s.sum()
@@ -106,11 +106,11 @@ def test_a_thinned_search_still_ends_at_the_minimum_for_all_rows(monkeypatch):
 def test_upu_drives_the_risk_negative_and_nnpu_does_not():
     X, s, _ = problem(make_gaussians, 300, n_features=20)
     options = {"model": "mlp", "patience": None, "max_iter": 60, "reg": 1e-6}
+    options["n_members"] = 1
     upu = UPU(0.4, random_state=0, **options).fit(X, s)
     nnpu = NNPU(0.4, random_state=0, **options).fit(X, s)
     assert upu.history_["risk"][-1] < -1
-    # Nudged, the training rows get the network's own scores.
-    g = nnpu.decision_function(X + 1e-6)
+    g = nnpu.decision_function(X)
     unclipped = PURisk(*sample_weights(s), 0.4).value(g)
     assert unclipped > -0.05
     assert nnpu.history_["risk"].min() > 0
@@ -120,7 +120,9 @@ def test_held_out_risk_has_no_penalty():
     # So heavy a penalty leaves g = logit(prior), whose risk is the entropy.
     model = PUSB(0.4, model="linear", reg=[1e5, 1e4], scoring="risk").fit(X, s)
     entropy = -0.4 * np.log(0.4) - 0.6 * np.log(0.6)
-    np.testing.assert_allclose(model.cv_results_["score"], -entropy, atol=1e-4)
+    np.testing.assert_allclose(
+        model.cv_results_["mean_test_score"], -entropy, atol=1e-4
+    )
     # The true gain at reg = 1 is twice what is left after the penalty.
     model = PUSB(
         0.4, model="linear", reg=[1, 2], scoring="risk", random_state=0
@@ -129,18 +131,17 @@ def test_held_out_risk_has_no_penalty():
     g = fit.decision_function(X) + fit.threshold_
     risk = PURisk(*sample_weights(s), 0.4).value(g)
     penalty = np.sum(fit.coef_**2)
-    assert abs(model.cv_results_["score"][0, 1] + risk) < penalty / 4
+    assert abs(model.cv_results_["mean_test_score"][1] + risk) < penalty / 4
 
 
 def test_lists_are_searched_in_full_and_the_best_is_kept():
     model = PUSB(0.4, sigma=[0.3, 3], reg=[1e-7, 1e-6, 1], random_state=0).fit(
         X, s
     )
-    sigmas, regs, table = (
-        model.cv_results_[k] for k in ("sigma", "reg", "score")
-    )
-    assert table.shape == (2, 3)
-    assert table[sigmas == model.sigma_, regs == model.reg_] == table.max()
+    results = model.cv_results_
+    assert np.isfinite(results["mean_test_score"]).sum() == 6
+    best = results["params"][results["mean_test_score"].argmax()]
+    assert best == {"sigma": model.sigma_, "reg": model.reg_}
 
 
 def test_widths_follow_the_scale_of_the_data():
@@ -236,10 +237,16 @@ def test_scoring_names_the_criterion_and_sizes_are_as_asked():
     same = {"n_centres": 9, "sigma": 1, "reg": [0.1, 1], "random_state": 0}
     by_auc = DRSB(0.4, scoring="auc", **same).fit(X, s)
     results = by_auc.cv_results_
-    np.testing.assert_array_equal(results["score"], results["auc"])
+    np.testing.assert_array_equal(
+        results["mean_test_score"], results["mean_test_auc"]
+    )
     assert by_auc.centres_.shape == (9, 2)
     # No score loses less than 0, and a constant one loses log 2.
-    risks = -DRSB(0.4, scoring="risk", **same).fit(X, s).cv_results_["score"]
+    risks = (
+        -DRSB(0.4, scoring="risk", **same)
+        .fit(X, s)
+        .cv_results_["mean_test_score"]
+    )
     assert ((risks > 0) & (risks < np.log(2))).all()
     network = DRSB(0.4, model="mlp", n_hidden=3, max_iter=45, random_state=0)
     network.set_params(learning_rate=0.1, patience=2)

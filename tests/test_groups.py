@@ -15,20 +15,29 @@ from pulib.datasets import label_positives, make_gaussians
 from pulib.inputs.splitting import stratified_folds
 
 quietly = pytest.mark.filterwarnings("ignore::pulib.UnreliableFitWarning")
-CALLS = []
+TRAINED = []  # the subjects that each fit saw
 
 
 class Spy(ClassifierMixin, BaseEstimator):
-    """Scores by the first column, and notes whose rows pass, by the last."""
+    """Scores by the first column, but gives a subject that it has seen, by the
+    last column, a probability that no other row gets.
+    """
 
     def fit(self, X, y, sample_weight=None):
         self.classes_, self.seen_ = np.unique(y), X[:, -1]
+        TRAINED.append(set(self.seen_))
         return self
 
     def predict_proba(self, X):
-        CALLS.append((self.seen_, X[:, -1]))
-        p = 0.5 / (1 + np.exp(-3 * X[:, 0]))
+        p = 0.5 / (1 + np.exp(-3 * X[:, 0].clip(-1, 1)))
+        p[np.isin(X[:, -1], self.seen_)] = 0.999
         return np.column_stack([1 - p, p])
+
+
+def share_recognised(model):
+    """Return the share of DRSB's held-out rows whose subject the Spy knew."""
+    g = model.held_out_decision_function_ + model.threshold_
+    return np.mean(g[~np.isnan(g)] > 0)
 
 
 def visits(n, k, seed=0, d=3, jitter=0.05, distance=4):
@@ -42,20 +51,25 @@ def visits(n, k, seed=0, d=3, jitter=0.05, distance=4):
     return X[who] + rng.normal(0, jitter, (len(who), d)), s[who], who
 
 
-def watch(user, X, s, who, **given):
-    """Return the subjects that each fit saw, and those that it scored."""
-    CALLS.clear()
+def subjects_trained_on(user, X, s, who, **given):
+    """Return the set of subjects in each of the user's fits."""
+    TRAINED.clear()
     user(np.c_[X, who], s, **given)
-    return list(CALLS)
+    return list(TRAINED)
 
 
 SEEDED = {"model": Spy(), "random_state": 0}
-USERS = {
-    "DRSB": DRSB(0.4, **SEEDED).fit,
-    "ElkanNoto": ElkanNoto(**SEEDED).fit,
+# Each of these holds every row out of exactly one fit in five.
+FIVE_FOLDS = {
+    "ElkanNoto": ElkanNoto(**SEEDED, cv=5, n_members=1).fit,
     "estimate": lambda *a, **k: pulib.estimate_prior(*a, **k, **SEEDED),
     "interval": lambda *a, **k: pulib.prior_interval(*a, **k, **SEEDED),
 }
+
+
+def times_held_out(user, X, s, who, **given):
+    fits = subjects_trained_on(user, X, s, who, **given)
+    return {sum(one not in seen for seen in fits) for one in set(who)}
 
 
 def test_folds_are_stratified():
@@ -66,37 +80,40 @@ def test_folds_are_stratified():
 
 
 @quietly
-@pytest.mark.parametrize("user", USERS.values(), ids=USERS)
+@pytest.mark.parametrize("user", FIVE_FOLDS.values(), ids=FIVE_FOLDS)
 @pytest.mark.parametrize("size", [2, 7])
-def test_no_fit_scores_a_group_that_it_saw(user, size):
+def test_each_group_is_held_out_whole(user, size):
     X, s, who = visits(90, size)
     s[::4] = 0  # so that a group holds rows of both kinds
     names = np.char.add("ward ", who.astype(str))
-    calls = watch(user, X, s, who, groups=names)
-    assert not any(np.isin(new, seen).any() for seen, new in calls)
-    assert sorted(np.concatenate([new for _, new in calls])) == sorted(who)
-    assert all(
-        np.isin(new, seen).any() for seen, new in watch(user, X, s, who)
-    )
+    assert times_held_out(user, X, s, who, groups=names) == {1}
+    assert 0 in times_held_out(user, X, s, who)
 
 
 @quietly
-@pytest.mark.parametrize("user", USERS.values(), ids=USERS)
+@pytest.mark.parametrize("size", [2, 7])
+def test_no_member_gives_a_held_out_score_to_a_group_that_it_saw(size):
+    X, s, who = visits(90, size)
+    s[::4] = 0
+    model, table = DRSB(0.4, **SEEDED), np.c_[X, who]
+    assert share_recognised(model.fit(table, s, groups=who)) == 0
+    assert share_recognised(model.fit(table, s)) > 0.05
+
+
+@quietly
+@pytest.mark.parametrize("user", FIVE_FOLDS.values(), ids=FIVE_FOLDS)
 def test_copies_are_a_group_unasked(user):
-    calls = watch(user, *visits(90, 3, jitter=0))
-    assert len(calls) >= 3
-    assert not any(np.isin(new, seen).any() for seen, new in calls)
+    assert times_held_out(user, *visits(90, 3, jitter=0)) == {1}
 
 
 @quietly
 def test_thinning_keeps_or_drops_whole_groups_and_stays_fair(monkeypatch):
     X, s, who = visits(1200, 4, distance=6)
     monkeypatch.setitem(pulib.diagnostics.prior.MAX_ROWS, "bbe", 600)
-    calls = watch(USERS["estimate"], X, s, who, groups=who)
-    kept = np.concatenate([new for _, new in calls])
-    assert 1000 < len(kept) <= 1200
-    assert set(np.unique(kept, return_counts=True)[1]) == {4}
-    prior = USERS["estimate"](np.c_[X, who], s, groups=who)
+    estimate = FIVE_FOLDS["estimate"]
+    fits = subjects_trained_on(estimate, X, s, who, groups=who)
+    assert 250 < len(set.union(*fits)) <= 300  # 1,200 rows, four of each
+    prior = estimate(np.c_[X, who], s, groups=who)
     assert prior == pytest.approx(0.4, abs=0.07)
 
 
@@ -108,11 +125,13 @@ def test_a_sweep_holds_out_whole_groups_and_passes_them_on():
         model = DRSB(0.4, model=Spy())
         pulib.sweep_prior(model, X, s, [0.4], groups=groups, random_state=0)
 
-    folds = watch(sweep, X, s, who, groups=who)[:3]
-    assert not any(np.isin(new, seen).any() for seen, new in folds)
-    trained = np.concatenate([new for _, new in folds])
-    assert len(trained) == pytest.approx(400, abs=20)
-    assert set(np.unique(trained, return_counts=True)[1]) == {4}
+    members = subjects_trained_on(sweep, X, s, who, groups=who)
+    trained = set.union(*members)
+    assert len(trained) == pytest.approx(100, abs=5)
+    # A labelled subject trains four members, and any other only one.
+    for subject in trained:
+        expected = 4 if subject in who[s == 1] else 1
+        assert sum(subject in seen for seen in members) == expected
 
 
 @quietly
@@ -185,15 +204,24 @@ SPLITTERS = [
 
 @quietly
 @pytest.mark.parametrize("cv", SPLITTERS, ids=lambda cv: type(cv).__name__)
-@pytest.mark.parametrize("kind", [DRSB, ElkanNoto])
-def test_a_splitter_gives_exactly_its_splits(kind, cv):
+def test_a_splitter_gives_exactly_its_splits(cv):
     X, s, _ = visits(200, 1)
-    groups = np.arange(200) % 5 if "Group" in repr(cv) else None
-    model = kind(**SEEDED, cv=cv, **({"prior": 0.4} if kind is DRSB else {}))
-    calls = watch(model.fit, X, s, np.arange(200), groups=groups)
-    assert [(set(seen), set(new)) for seen, new in calls] == [
-        (set(train), set(test)) for train, test in cv.split(X, s, groups)
-    ]
+    who = np.arange(200)
+    groups = who % 5 if "Group" in repr(cv) else None
+    expected = [set(train) for train, _ in cv.split(X, s, groups)]
+    model = ElkanNoto(**SEEDED, cv=cv, n_members=1)
+    fits = subjects_trained_on(model.fit, X, s, who, groups=groups)
+    assert fits == [set(who), *expected]
+
+
+@quietly
+def test_the_members_hold_out_the_folds_of_a_splitter():
+    X, s, _ = visits(200, 1)
+    who, model = np.arange(200), DRSB(0.4, **SEEDED, cv=splitters.KFold(4))
+    members = subjects_trained_on(model.fit, X, s, who)
+    folds = np.split(who, 4)
+    for seen, fold in zip(members, folds, strict=True):
+        assert set(who[s == 1]) - seen == set(fold[s[fold] == 1])
 
 
 @quietly
@@ -204,8 +232,10 @@ def test_a_search_reports_the_scores_of_the_splits_given(kind):
     model = kind(0.4, reg=[0.3, 0.03], cv=folds, scale=False, random_state=0)
     if kind is not LDCE:
         model.model = "linear"
-    results = model.fit(X, s).search_results_
-    for reg, auc in zip(results["reg"], results["auc"], strict=True):
+    results = model.fit(X, s).cv_results_
+    for reg, auc in zip(
+        results["param_reg"], results["mean_test_auc"], strict=True
+    ):
         fit, aucs = clone(model).set_params(reg=reg, cv=2).fit, []
         for i, j in folds:
             g = fit(X[i], s[i]).decision_function(X[j])
@@ -220,19 +250,17 @@ def test_a_splitter_that_knows_no_groups_still_keeps_them_whole():
     X, s, who = visits(90, 4)
     cv = splitters.StratifiedShuffleSplit(3, test_size=0.4, random_state=0)
     model = DRSB(0.4, cv=cv, **SEEDED)
-    calls = watch(model.fit, X, s, who, groups=who)
-    assert len(calls) == 3
-    assert not any(np.isin(new, seen).any() for seen, new in calls)
+    assert share_recognised(model.fit(np.c_[X, who], s, groups=who)) == 0
 
 
 def test_groups_of_any_type_give_one_fit():
     X, s, who = visits(90, 3)
     model = DRSB(0.4, model="linear", random_state=0)
-    expected = model.fit(X, s, groups=who).cv_results_["score"]
+    expected = model.fit(X, s, groups=who).cv_results_["mean_test_score"]
     days = pd.Timestamp("2024") + pd.to_timedelta(who, "D")
     padded = [f"{k:03}" for k in who]
     for groups in who - 0.5, days, padded, pd.Series(padded, dtype="category"):
-        found = model.fit(X, s, groups=groups).cv_results_["score"]
+        found = model.fit(X, s, groups=groups).cv_results_["mean_test_score"]
         assert_allclose(found, expected)
 
 

@@ -19,11 +19,11 @@ def table(n, seed, share=0.4, **options):
 
 
 def listen(tool, *args, **kwargs):
-    """Return the answer, and the text of any doubts about it."""
+    """Return the answer, and the kinds of any doubts about it."""
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", pulib.UnreliableFitWarning)
         answer = tool(*args, **kwargs)
-    return answer, " ".join(str(warning.message) for warning in heard)
+    return answer, {str(w.message).split("[")[-1].rstrip("]") for w in heard}
 
 
 @pytest.mark.parametrize(("n", "prior"), [(8000, 0.02), (50_000, 0.004)])
@@ -35,33 +35,31 @@ def test_a_rare_class_is_counted(n, prior):
     assert np.median(ratios) == pytest.approx(1, abs=0.25)
 
 
-def test_km2_counts_a_rare_class_or_says_that_it_cannot():
-    X, y, s = table(6000, 0, prior=0.01, distance=7)
-    prior, said = listen(pulib.estimate_prior, X, s, method="km2", **LINEAR)
-    assert prior < 2 * y.mean() or 'method="bbe"' in said
+def test_km2_says_that_it_cannot_count_a_rare_class():
+    X, _, s = table(6000, 0, prior=0.01, distance=7)
+    _, kinds = listen(pulib.estimate_prior, X, s, method="km2", **LINEAR)
+    assert kinds == {"too-rare"}
 
 
 @pytest.mark.parametrize("seed", range(3))
-@pytest.mark.parametrize(
-    ("n", "options"),
-    [(300, {"n_features": 200, "distance": 4}), (4000, {"distance": 1.3})],
-    ids=["wide", "overlapping"],
-)
-def test_an_estimate_that_is_far_too_high_is_doubted(n, options, seed):
-    X, y, s = table(n, seed, prior=0.25, **options)
-    prior, said = listen(pulib.estimate_prior, X, s, **LINEAR)
-    assert prior < 1.3 * y.mean() or "too high" in said or "chance" in said
+def test_overlap_makes_the_estimate_too_high_and_is_named(seed):
+    X, y, s = table(4000, seed, prior=0.25, distance=1.3)
+    prior, kinds = listen(pulib.estimate_prior, X, s, **LINEAR)
+    assert y.mean() < prior < 1.5 * y.mean()
+    assert kinds == {"overlap"}
 
 
 @pytest.mark.parametrize(
     ("method", "d"), [("bbe", 600), ("km2", 150), ("km2", 600)]
 )
 @pytest.mark.parametrize("seed", range(2))
-def test_many_noisy_columns_give_the_prior_or_a_doubt(method, d, seed):
+def test_noisy_columns_make_the_estimate_too_high_and_are_named(
+    method, d, seed
+):
     X, y, s = table(1000, seed, n_features=d, distance=5)
-    options = LINEAR | {"method": method}
-    prior, said = listen(pulib.estimate_prior, X, s, **options)
-    assert abs(prior - y.mean()) < 0.12 or "noisy columns" in said
+    prior, kinds = listen(pulib.estimate_prior, X, s, method=method, **LINEAR)
+    assert prior > y.mean() + 0.1
+    assert kinds == {"overlap"}
 
 
 def test_many_columns_that_tell_the_classes_apart_are_not_doubted():
@@ -88,9 +86,9 @@ def test_a_few_labels_in_a_thinned_table_prove_nothing(
         X, y, _ = table(200, seed, distance=6)
         s = y * (y.cumsum() <= n_labels)
         options = {"n_resamples": 39, "random_state": 0, "sampling": sampling}
-        result, said = listen(pulib.scar_test, X, s, 0.4, **options)
+        result, kinds = listen(pulib.scar_test, X, s, 0.4, **options)
         assert np.isfinite([result.statistic, *result.null]).all()
-        assert f"only {n_labels} labelled" in said
+        assert "few-rows" in kinds
         pvalues.append(result.pvalue)
     assert np.sum(np.array(pvalues) <= 0.05) <= 2
 

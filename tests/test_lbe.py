@@ -50,13 +50,13 @@ def test_recovers_known_parameters_from_a_large_sample():
     )
 
 
-def test_searching_on_a_subsample_ends_at_the_same_optimum(monkeypatch):
-    X, _, s, _ = biased()
-    whole = fit(X, s, 0.4)
-    monkeypatch.setattr("pulib.estimators.propensity_em.START_ROWS", 300)
-    assert_allclose(
-        fit(X, s, 0.4).predict_proba(X), whole.predict_proba(X), atol=0.01
+def test_searching_on_a_subsample_ends_at_the_optimum_for_all_rows():
+    X, _, s, _ = biased(40_000)  # the starts are compared on a part of these
+    first, second = (
+        LBE(swap=False, random_state=seed).fit(X, s).predict_proba(X)
+        for seed in (0, 1)
     )
+    assert_allclose(first, second, atol=0.005)
 
 
 @pytest.mark.parametrize("seed", range(3))

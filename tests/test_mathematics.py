@@ -16,9 +16,8 @@ from pulib.core.objective import gradient, hessian, objective
 from pulib.core.samples import sample_weights
 from pulib.core.thresholds import prior_threshold, top_share
 from pulib.datasets import label_positives, make_gaussians
-from pulib.estimators.score_models.kernel import KernelFeatures
+from pulib.estimators.score_models.kernel import KernelBasis
 from pulib.solvers import newton
-from pulib.solvers.clipped import minimise_clipped
 
 X, y, _ = make_gaussians(300, n_features=4, random_state=0)
 s = label_positives(X, y, 0.5, random_state=0).s
@@ -151,7 +150,8 @@ def test_newton_reports_failure():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_conjugate_gradients_reach_the_same_minimum(form, monkeypatch):
     exact = newton.minimise(Phi, PU, 0.01).b
-    monkeypatch.setattr(newton, "MAX_HESSIAN_SIDE", 2)
+    monkeypatch.setattr(newton, "MOST_DENSE", 2)
+    monkeypatch.setattr(newton, "MOST_SPARSE", 2)
     np.testing.assert_allclose(
         newton.minimise(form(Phi), PU, 0.01).b, exact, atol=1e-5
     )
@@ -172,7 +172,7 @@ def test_clipped_minimum_matches_a_constrained_solver(prior, reg):
         },
         tol=1e-12,
     )
-    b = minimise_clipped(Phi, risk, reg).b
+    b = newton.minimise(Phi, risk, reg).b
     assert objective(b, Phi, risk, reg) == pytest.approx(other.fun, abs=1e-4)
 
 
@@ -190,13 +190,13 @@ def test_whitened_penalty_is_the_kernel_norm():
 
 
 def test_a_design_in_blocks_gives_the_same_fit(monkeypatch):
-    features = KernelFeatures(X[:30], whiten=True)
-    whole = newton.minimise(features.whole_design(2, X), PU, 1e-3).b
+    features = KernelBasis(X[:30], whiten=True)
+    whole = newton.minimise(features.design(2, X), PU, 1e-3).b
     monkeypatch.setattr(
         "pulib.estimators.score_models.kernel.MAX_HELD_ENTRIES", 0
     )
     monkeypatch.setattr("pulib.core.design.BLOCK_ENTRIES", 1)
-    blocks = newton.minimise(features.whole_design(2, X), PU, 1e-3).b
+    blocks = newton.minimise(features.design(2, X), PU, 1e-3).b
     np.testing.assert_allclose(blocks, whole, atol=1e-6)
 
 

@@ -38,7 +38,7 @@ def test_cross_validation_marks_the_best(ax):
     plots.cross_validation(model, ax=ax)
     ((j, i),) = ax.lines[0].get_xydata().astype(int)
     assert ax.images[0].get_array()[i, j] == np.nanmax(
-        model.cv_results_["score"]
+        model.cv_results_["mean_test_score"]
     )
     model = PUSB(0.4, model="linear", random_state=0).fit(X, s)
     assert (

@@ -91,6 +91,25 @@ def test_the_pinned_scikit_learn_has_a_record():
     assert pinned in {record["scikit-learn"] for record in OBJECTS.values()}
 
 
+def by_sigma_and_reg(results):
+    """Lay out a search as the records have it."""
+    regs = pd.unique(results["param_reg"])
+    sigmas = pd.unique(results.get("param_sigma", np.array([np.nan])))
+    return {
+        "sigma": sigmas,
+        "reg": regs,
+        "score": results["mean_test_score"].reshape(len(sigmas), -1),
+        "auc": results["mean_test_auc"].reshape(len(sigmas), -1),
+    }
+
+
+def test_an_estimator_from_a_later_release_is_refused():
+    state = pulib.PUSB().__getstate__()
+    state["_format"] += 1
+    with pytest.raises(ValueError, match="later release"):
+        pulib.PUSB().__setstate__(state)
+
+
 @each(OBJECTS, "fitted")
 def test_a_fitted_estimator_answers_as_before(record, name):
     entry, rows = record["fitted"][name], record["rows"]
@@ -104,6 +123,8 @@ def test_a_fitted_estimator_answers_as_before(record, name):
             assert_same(now, before, f"{method} of the {part} rows")
         inner = recorder.innermost(model)
         state = {key: getattr(inner, key) for key in entry["attributes"]}
+        if state.get("cv_results_"):
+            state["cv_results_"] = by_sigma_and_reg(state["cv_results_"])
         seen = {"attributes": state, "parameters": inner.get_params()}
         for key, now in seen.items():
             assert_same(recorder.plain(now, rows["X"]), entry[key], key)

@@ -62,13 +62,8 @@ def auc_against_all(s, g):
     return roc_auc_score(np.r_[s[s == 1], 0 * s], np.r_[g[s == 1], g])
 
 
-def test_y_and_s_are_two_names_for_the_labels(model):
-    expected = model.fit(X, s).score(X, s)
-    assert clone(model).fit(X=X, y=s).score(X=X, s=s) == expected
-    assert clone(model).fit(X=X, s=s).score(X=X, y=s) == expected
-    for method in model.fit, model.score:
-        with pytest.raises(TypeError, match="only one"):
-            method(X, y, s=s)
+def test_missing_labels_are_named(model):
+    for method in model.fit(X, s).fit, model.score:
         with pytest.raises(ValueError, match="s is missing"):
             method(X)
 
@@ -183,17 +178,26 @@ def test_a_grid_over_models_scores_each_as_if_alone(kind):
     assert scores.min() > 0.7
 
 
-def test_search_results_have_a_row_for_each_candidate():
-    model = PUSB(0.4, sigma=[0.2, 3], reg=[1e-4, 0.1, 9], n_centres=10, **SEED)
-    table = pd.DataFrame(model.fit(X, s).search_results_)
-    assert set(table) == {"sigma", "reg", "score", "auc"}
-    table = table.set_index(["sigma", "reg"])["score"]
-    assert table.index.is_unique and len(table) == 6
-    assert table[model.sigma_, model.reg_] == table.max()
-    for sigma in 0.2, 3:
-        model.set_params(sigma=sigma).fit(X, s)
-        assert_allclose(table[sigma], model.cv_results_["score"][0])
-    assert not hasattr(model.set_params(reg=0.1).fit(X, s), "search_results_")
+def test_cv_results_are_those_of_a_grid_search_on_the_same_folds():
+    folds, regs = list(GroupKFold(3).split(X, s, GROUPS)), [9, 0.1]
+    model = PUSB(0.4, model="linear", scale=False, cv=folds, reg=regs, **SEED)
+    ours = model.fit(X, s).cv_results_
+    alone = PUSB(0.4, model="linear", scale=False)
+    theirs = GridSearchCV(alone, {"reg": regs}, cv=folds).fit(X, s).cv_results_
+    assert ours["params"] == theirs["params"]
+    for key in set(theirs) - {"params"}:
+        if "time" not in key:
+            assert_allclose(
+                ours[key], np.array(theirs[key], float), atol=0.002
+            )
+    assert len(pd.DataFrame(ours)) == 2
+
+
+@pytest.mark.parametrize("cv", [2, 5])
+@pytest.mark.parametrize("name", ["PUSB", "DRSB", "LDCE", "ElkanNoto"])
+def test_a_search_has_as_many_folds_as_asked(name, cv):
+    results = clone(MODELS[name]).set_params(cv=cv).fit(X, s).cv_results_
+    assert sum(key.startswith("split") for key in results) == cv
 
 
 @pytest.mark.parametrize("name", ["PUSB", "UPU", "NNPU", "LDCE"])
@@ -222,7 +226,7 @@ def test_workers_have_the_callers_settings(monkeypatch):
     with config_context(working_memory=77), parallel_config("threading"):
         pulib.sweep_prior(model, X, s, [0.4], n_jobs=2)
         model.set_params(n_jobs=2).fit(X, s)
-    assert seen == [77] * 6
+    assert seen == [77] * 10
 
 
 def test_doubts_come_back_from_other_processes():

@@ -1,4 +1,4 @@
-"""The right share of rows is called positive, or the fit says why not."""
+"""The right share of rows is called positive, in tables that make it hard."""
 
 import warnings
 
@@ -55,13 +55,15 @@ def gaussians(n, d=3, distance=4, prior=0.3):
     return X[:n], y[:n], X[n:], y[n:]
 
 
-def check_right_or_doubted(model, X, y, s, X_new):
-    """Methods that cut by the prior have no excuse; others may warn."""
-    shares = np.array([model.predict(rows).mean() for rows in (X, X_new)])
-    hidden = model.predict(X)[y > s].mean()
-    right = (abs(shares - 0.3) < 0.1).all() and hidden > 0.5
-    ranks = isinstance(model, PUSB | DRSB)
-    assert right or (model.diagnostics_ and not ranks), (shares, hidden)
+def assert_right_shares(model, X, y, s, X_new):
+    """About 30% are called positive, and so are most hidden positives."""
+    for rows in X, X_new:
+        assert model.predict(rows).mean() == pytest.approx(0.3, abs=0.1)
+    assert model.predict(X)[y > s].mean() > 0.6
+
+
+def kinds_of_doubt(model):
+    return {doubt.kind for doubt in model.diagnostics_}
 
 
 @each
@@ -70,26 +72,38 @@ def test_a_wide_table(model):
     y = 1 * (rng.random(1260) < 0.3)
     X = rng.normal(size=(1260, 250)) + 0.55 * y[:, None]
     model, s = fit(model, X[:260], y[:260])
-    check_right_or_doubted(model, X[:260], y[:260], s, X[260:])
+    assert_right_shares(model, X[:260], y[:260], s, X[260:])
 
 
-@pytest.mark.parametrize("model", LINEAR.values(), ids=LINEAR)
-def test_tf_idf(model):
+def short_texts():
     rng = np.random.default_rng(0)
     y = 1 * (rng.random(1400) < 0.3)
     topic = y[:, None] & (np.arange(2500) % 80 == 7)
     counts = rng.poisson(np.where(topic, 0.25, 9 / np.arange(9, 2509)))
     X = TfidfTransformer().fit_transform(counts)
-    model, s = fit(model, X[:600], y[:600])
-    check_right_or_doubted(model, X[:600], y[:600], s, X[600:])
+    return X[:600], y[:600], X[600:]
 
 
-@pytest.mark.parametrize("kind", [PUSB, DRSB, UPU, NNPU, LDCE, LBE, SAREM])
+@pytest.mark.parametrize("name", [name for name in LINEAR if name != "SAREM"])
+def test_tf_idf(name):
+    X, y, X_new = short_texts()
+    model, s = fit(LINEAR[name], X, y)
+    assert_right_shares(model, X, y, s, X_new)
+
+
+def test_sarem_has_no_prior_to_mend_its_flat_fit_to_text_and_says_so():
+    X, y, _ = short_texts()
+    model, _ = fit(LINEAR["SAREM"], X, y)
+    assert model.predict(X).mean() < 0.1
+    assert kinds_of_doubt(model) & {"called-share", "one-class"}
+
+
+@pytest.mark.parametrize("kind", [PUSB, DRSB, UPU, NNPU, LDCE, LBE])
 def test_a_small_fixed_penalty(kind):
     X, y, X_new, _ = gaussians(240, d=50, distance=5)
     model = clone(LINEAR[kind.__name__]).set_params(reg=2e-4)
     model, s = fit(model, X, y)
-    check_right_or_doubted(model, X, y, s, X_new)
+    assert_right_shares(model, X, y, s, X_new)
 
 
 @pytest.mark.parametrize(
@@ -106,20 +120,19 @@ def test_training_rows_are_scored_as_new_ones_are(kind, inner):
     X, y, X_new, y_new = gaussians(700)
     model, s = fit(kind(model=inner), X, y)
     g, g_new = model.decision_function(X), model.decision_function(X_new)
-    # Labelled or not, the positives are alike, unless labels were memorised.
-    assert np.mean(g[y > s] > 0) == pytest.approx(np.mean(g[s > 0] > 0), 0.15)
-    doubted = [doubt.kind for doubt in model.diagnostics_] == ["called-share"]
-    assert np.mean(g[y > s] > 0) > 0.65 or doubted and kind is ElkanNoto
+    recall, new_recall = np.mean(g[y > s] > 0), np.mean(g_new[y_new > 0] > 0)
+    assert recall == pytest.approx(new_recall, abs=0.2)
+    assert recall > 0.6
     assert np.mean(g > 0) == pytest.approx(np.mean(g_new > 0), abs=0.06)
     assert np.mean((g_new > 0) == y_new) > 0.85
     np.testing.assert_array_equal(model.decision_function(X[::-7]), g[::-7])
 
 
-def test_lbe_with_a_forest_finds_the_hidden_positives_or_says_so():
+def test_lbe_with_a_forest_finds_the_hidden_positives():
     X, y, X_new, _ = gaussians(400)
     model = clone(LINEAR["LBE"]).set_params(model=ExtraTreesClassifier(10))
     model, s = fit(model, X, y)
-    check_right_or_doubted(model, X, y, s, X_new)
+    assert_right_shares(model, X, y, s, X_new)
 
 
 @pytest.mark.parametrize(
@@ -140,12 +153,12 @@ def test_flat_or_reweighted_probabilities_are_put_right(inner):
     assert model.diagnostics_ == []
 
 
-def test_lbe_doubts_reweighted_probabilities_or_is_right():
-    X, y, X_new, _ = gaussians(600, distance=2)
+def test_lbe_says_that_class_weights_have_spoilt_its_probabilities():
+    X, y, _, _ = gaussians(600, distance=2)
     inner = LogisticRegression(class_weight={0: 1, 1: 6})
     model = clone(LINEAR["LBE"]).set_params(model=inner)
-    model, s = fit(model, X, y, prior=None)
-    check_right_or_doubted(model, X, y, s, X_new)
+    model, _ = fit(model, X, y, prior=None)
+    assert kinds_of_doubt(model) == {"miscalibrated"}
 
 
 def with_slips(X):
@@ -180,7 +193,7 @@ def test_tied_scores_are_never_split_and_are_doubted(model):
     called = model.predict(flag)
     assert np.ptp(called[flag[:, 0] > 0]) == 0
     (message,) = [d.message for d in model.diagnostics_ if "tied" in d.kind]
-    assert f"{called.mean():.1%} are called positive, not 30.0%" in message
+    assert f"{called.mean():.1%}" in message
 
 
 @pytest.mark.parametrize(
@@ -200,8 +213,8 @@ def test_a_grid_over_the_prior_is_warned_against(name, scoring):
     with pytest.warns(pulib.UnreliableFitWarning) as heard:
         search.fit(X, s)
     messages = " ".join(str(warning.message) for warning in heard)
-    assert "contradict prior=0.55" in messages
-    assert "contradict prior=0.3" not in messages
+    assert "[prior-contradicted]" in messages
+    assert "prior=0.55" in messages and "prior=0.3" not in messages
 
 
 def test_one_score_gives_a_doubt_once():

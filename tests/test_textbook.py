@@ -25,7 +25,7 @@ from pulib.datasets import (
     make_gaussians,
     make_ring,
 )
-from pulib.estimators.score_models.factors import Linear
+from pulib.estimators.factor_models.factors import LinearFactor
 from pulib.solvers.em import EM
 from pulib.textbook import lbe, original, pusb
 
@@ -147,7 +147,9 @@ def test_a_search_that_cannot_end_warns():
 def test_lbe_has_the_librarys_objective_gradient_and_step():
     X, s, truth = single_sample(300)
     Phi, lams, theta = lbe.design(X), np.array([0.01, 0.03]), truth / 2
-    em = EM([Linear(Phi, lam) for lam in lams], s == 1, np.full(300, 1 / 300))
+    em = EM(
+        [LinearFactor(X, lam) for lam in lams], s == 1, np.full(300, 1 / 300)
+    )
 
     def objective(flat):
         return lbe.objective(flat.reshape(2, 3), Phi, s, lams)

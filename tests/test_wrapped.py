@@ -112,8 +112,10 @@ def test_the_last_step_of_a_pipeline_gets_the_weights(wrap, depth):
         if isinstance(wrapper, DRSB):  # the population weighs as the labels do
             assert weight @ target == pytest.approx(weight.sum() / 2)
             rows, weight = rows[target == 0], weight[target == 0]
-        total = np.bincount(rows, weight)[rows]
-        assert_allclose(total / counts[rows], total[0] / counts[rows[0]])
+        per_count = np.bincount(rows, weight)[rows] / counts[rows]
+        # A member's unlabeled rows also stand for those that it lacks.
+        for of_one_kind in per_count[s[rows] == 0], per_count[s[rows] == 1]:
+            assert_allclose(of_one_kind, of_one_kind[0])
 
 
 @quietly

@@ -11,7 +11,7 @@ from pulib import metrics
 from pulib.core.types import Array, Column, Seed, Table
 from pulib.doubts import Doubt, collect_doubts, doubt
 from pulib.estimators.base import sampling_of
-from pulib.estimators.members import like_new_rows
+from pulib.estimators.members import threshold_scores
 from pulib.estimators.ranking import DRSB
 from pulib.estimators.threshold_checks import threshold_at_prior
 from pulib.inputs.arguments import check_argument, check_prior, check_seed
@@ -157,7 +157,7 @@ def _scores_by_prior(
     g_train = g[train]
     if drsb.n_members_ > 1:
         held_out = drsb.held_out_decision_function_
-        g_train = like_new_rows(g_train, held_out, training_rows)
+        g_train = threshold_scores(g_train, held_out, training_rows)
     return {
         prior: g - threshold_at_prior(g_train, training_rows, prior)
         for prior in priors

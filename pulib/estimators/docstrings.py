@@ -52,6 +52,10 @@ n_members : "auto" or int, default="auto"
     "scale_and_seed": """\
 scale, random_state : default=True, None
     Whether to standardise dense columns, and the seed of every draw.""",
+    "zero_threshold": """\
+threshold_ : float
+    0 for a single fit. An ensemble's scores are too high, so its threshold is
+    set by the prior, and ``decision_function`` is rescaled to be a logit.""",
     "model_attributes": """\
 sigma_, reg_ : float
     The chosen width and penalty.
@@ -72,7 +76,7 @@ history_ : dict
 n_members_ : int
     How many members the score is the median of, or 1 for a single fit.
 held_out_decision_function_ : array
-    Only if members or folds were fitted: each training row's score from one
+    Only if members or folds were fitted: each training row's score from those
     that did not see it. It is NaN for a row of weight 0, or that a splitter
     never held out.""",
 }

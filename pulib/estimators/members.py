@@ -17,12 +17,11 @@ from sklearn.utils.parallel import Parallel, delayed
 from pulib.core.types import Array, Attributes, Rng, Table
 from pulib.doubts import collect_doubts
 from pulib.estimators.score_models.base import ScoreFunction
-from pulib.inputs.features import take
+from pulib.inputs.features import distinct, row_keys, take
 from pulib.inputs.splitting import (
     Split,
     group_folds,
     has_both_kinds,
-    splits,
 )
 from pulib.inputs.training_rows import Rows, check_signal
 
@@ -58,11 +57,10 @@ class FitResult(NamedTuple):
     ----------
     score : ScoreFunction
     training_scores : array
-        A score for each training row, like the one that it would get as a new
-        row. Thresholds are set on these.
+        A score for each training row, free of what the model has memorised.
+        Thresholds are set on these.
     held_out_scores : array or None
-        If members were fitted, each row's score from one that never saw it.
-        It is NaN for a row that the user's splitter never holds out.
+        If members were fitted, each row's median over those that never saw it.
     n_members : int
         How many members the score is the median of, or else 1.
     """
@@ -135,15 +133,23 @@ def fit_members(
         delayed(fit)(rows.take(train, member_weights(rows, train)))
         for train, _ in parts
     )
-    each = np.array([member.decision_function(rows.X) for member in members])
-    held_out = mean_held_out(
-        [g[index] for g, (_, index) in zip(each, parts, strict=True)],
-        parts,
-        len(rows),
-    )
-    scores, scored = known_scores(held_out, rows)
+    result = combine_members(members, [train for train, _ in parts], rows)
+    scores, scored = known_scores(result.held_out_scores, rows)
     check_signal(scored.auc(scores), scored)
-    g = like_new_rows(np.median(each, axis=0), held_out, rows)
+    return result
+
+
+def combine_members(
+    members: list[ScoreFunction], trained_on: list[Array], rows: Rows
+) -> FitResult:
+    """Return the median of some members, given the rows that each has seen."""
+    each = np.array([member.decision_function(rows.X) for member in members])
+    unseen = np.ma.masked_array(each, mask=False)
+    for k, train in enumerate(trained_on):
+        in_a_seen_group = np.isin(rows.group, rows.group[train])
+        unseen[k, in_a_seen_group] = np.ma.masked
+    held_out = np.ma.median(unseen, axis=0).filled(np.nan)
+    g = threshold_scores(np.median(each, axis=0), held_out, rows)
     return FitResult(MedianScore(members), g, held_out, len(members))
 
 
@@ -153,32 +159,38 @@ def member_splits(rows: Rows, n_members: int, rng: Rng) -> list[Split]:
     The rows are dealt into as many folds as there are members. Member k holds
     out fold k. It trains on the labelled rows of all the other folds, but on
     the unlabeled rows of the next fold alone.
-
-    If the user gave a splitter, the members take its splits in turn. Each then
-    holds out what its split does, and trains on no row outside its split.
     """
-    rows.require(n_members, f"An ensemble of {n_members} members")
-    fold = group_folds(rows, n_members, rng)
-    if rows.user_splits is None:
-        outer = [
-            (np.flatnonzero(fold != k), np.flatnonzero(fold == k))
-            for k in range(n_members)
-        ]
-    else:
-        outer = splits(rows, n_members, rng)
+    fold = _users_folds(rows)
+    if fold is None:
+        rows.require(n_members, f"An ensemble of {n_members} members")
+        fold = group_folds(rows, n_members, rng)
+    n_members = min(n_members, fold.max() + 1)
+    fold = fold % n_members
     parts = []
-    for k in range(max(n_members, len(outer))):
-        allowed, held_out = outer[k % len(outer)]
-        is_own = rows.labelled | (fold == (k + 1) % n_members)
-        train = allowed[is_own[allowed]]
-        if has_both_kinds(rows.labelled[train]):
-            parts.append((train, held_out))
-    if not parts:
+    for k in range(n_members):
+        in_next_fold = fold == (k + 1) % n_members
+        trains = np.where(rows.labelled, fold != k, in_next_fold)
+        if has_both_kinds(rows.labelled[trains]):
+            parts.append((np.flatnonzero(trains), np.flatnonzero(fold == k)))
+    if len(parts) < 2:
         raise ValueError(
-            "These groups or splits leave no member of the ensemble both "
-            "labelled and unlabeled rows to train on. Pass n_members=1."
+            "These groups or splits leave the members of the ensemble without "
+            "both labelled and unlabeled rows to train on. Pass n_members=1."
         )
     return parts
+
+
+def _users_folds(rows: Rows) -> Array | None:
+    """Return each row's fold, if the user's splitter has enough folds and
+    holds every row out exactly once, as ``KFold`` and ``GroupKFold`` do.
+    """
+    if rows.user_splits is None:
+        return None
+    held_out = rows.user_splits[:, :, 1]
+    held_out = held_out[:, held_out.any(axis=0)]
+    if held_out.shape[1] < FEWEST_MEMBERS or (held_out.sum(axis=1) != 1).any():
+        return None
+    return held_out.argmax(axis=1)
 
 
 def member_weights(rows: Rows, train: Array) -> Array:
@@ -191,13 +203,20 @@ def member_weights(rows: Rows, train: Array) -> Array:
     return np.where(labelled, weight, factor * weight)
 
 
-def like_new_rows(median: Array, held_out: Array, rows: Rows) -> Array:
-    """Return scores for the training rows that are like those of new rows.
+def threshold_scores(median: Array, held_out: Array, rows: Rows) -> Array:
+    """Return the scores of the training rows on which a threshold is set.
 
-    An unlabeled row keeps its median. A labelled row was seen by most members,
-    which raises its median, so it gets its held-out score instead.
+    A labelled row was seen by most members, which raises its median far above
+    a new row's. So it gets its held-out score. An unlabeled row's median is a
+    little below a new row's, because one of the five votes is against it. The
+    threshold must serve both kinds of row, so we take the midpoint.
     """
-    return np.where(rows.labelled & ~np.isnan(held_out), held_out, median)
+    held_out = np.where(np.isnan(held_out), median, held_out)
+    g = np.where(rows.labelled, held_out, (median + held_out) / 2)
+    # No threshold can part rows with equal features, so they share one score.
+    number = distinct(row_keys(rows.X))[1]
+    total = np.bincount(number, rows.weight * g)
+    return (total / np.bincount(number, rows.weight))[number]
 
 
 def cross_validated_scores(
@@ -208,25 +227,15 @@ def cross_validated_scores(
     Unlike ``cross_val_predict``, this takes splits that overlap or leave gaps.
     Scores that are no better than chance are doubted.
     """
-    of_each_fold = [
-        fit(rows.take(train)).decision_function(take(rows.X, held_out))
-        for train, held_out in folds
-    ]
-    held_out = mean_held_out(of_each_fold, folds, len(rows))
+    total, count = np.zeros(len(rows)), np.zeros(len(rows))
+    for train, test in folds:
+        score = fit(rows.take(train))
+        total[test] += score.decision_function(take(rows.X, test))
+        count[test] += 1
+    held_out = total / np.where(count > 0, count, np.nan)
     scores, scored = known_scores(held_out, rows)
     check_signal(scored.auc(scores), scored)
     return held_out
-
-
-def mean_held_out(
-    scores: list[Array], folds: list[Split], n_rows: int
-) -> Array:
-    """Average each row's held-out scores; it is NaN if there are none."""
-    total, count = np.zeros(n_rows), np.zeros(n_rows)
-    for g, (_, held_out) in zip(scores, folds, strict=True):
-        total[held_out] += g
-        count[held_out] += 1
-    return total / np.where(count > 0, count, np.nan)
 
 
 def known_scores(scores: Array | None, rows: Rows) -> tuple[Array, Rows]:

@@ -29,10 +29,13 @@ from pulib.inputs.splitting import CV, DEFAULT_FOLDS, splits
 from pulib.inputs.training_rows import Rows
 
 LOSSES = {"logistic": LOGISTIC, "sigmoid": SIGMOID}
+SLOPES = np.geomspace(0.25, 16, 25)  # as standard deviations of a logit
 
 
 class ZeroThresholdClassifier(PUClassifier):
     """Base class of UPU, NNPU and LDCE, which call g > 0 positive."""
+
+    _slope = 1.0
 
     def _make_model(self) -> ScoreModel:
         """Return the score model, set up for this method's risk."""
@@ -41,10 +44,27 @@ class ZeroThresholdClassifier(PUClassifier):
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         self.prior_ = check_prior(self.prior, rows.share)
         result = minimise_risk(self, self._make_model(), rows, rng)
-        self.threshold_ = 0.0
         g = result.training_scores
-        threshold_checks.check_zero_threshold(g, rows, self.prior_)
+        if result.n_members == 1:
+            self.threshold_, self._slope = 0.0, 1.0
+            threshold_checks.check_zero_threshold(g, rows, self.prior_)
+        else:
+            # Each member has seen few unlabeled rows, and so scores all new
+            # rows too high. Their median ranks well, but needs a new zero.
+            self.threshold_ = threshold_checks.threshold_at_prior(
+                g, rows, self.prior_
+            )
+            self._slope = self._best_slope(g - self.threshold_, rows)
         return result.held_out_scores
+
+    def _best_slope(self, g: Array, rows: Rows) -> float:
+        """Return the multiple of g that is most like a logit of p(y=1 | x)."""
+        risk = risks.NonNegativeRisk(rows.P, rows.U, self.prior_)
+        slopes = SLOPES / (g.std() or 1.0)
+        return float(min(slopes, key=lambda slope: risk.value(slope * g)))
+
+    def _decision(self, g: Array) -> Array:
+        return self._slope * (g - self.threshold_)
 
     def _minus_error(self, g: Array, rows: Rows) -> float:
         """The criterion for held-out scores: minus the estimated error."""
@@ -121,6 +141,7 @@ class UPU(AnyLossClassifier):
 
     Attributes
     ----------
+    $zero_threshold
     $model_attributes
     $members
 
@@ -161,6 +182,7 @@ class NNPU(AnyLossClassifier):
 
     Attributes
     ----------
+    $zero_threshold
     $model_attributes
     $members
 
@@ -210,6 +232,7 @@ class LDCE(ZeroThresholdClassifier):
 
     Attributes
     ----------
+    $zero_threshold
     coef_, intercept_, reg_
         One row of weights on the standardised columns, and the penalty.
     cv_results_ : dict or None

@@ -13,7 +13,8 @@ from pulib.core.types import Array, Matrix
 
 __all__ = ["Solution", "minimise"]
 
-MAX_HESSIAN_SIDE = 1200  # with more coefficients, H is too costly to form
+# With more coefficients than this, conjugate gradients beat forming H.
+MOST_DENSE, MOST_SPARSE = 1200, 300
 
 
 class Solution(NamedTuple):
@@ -69,8 +70,9 @@ def newton_step(
     b: Array, grad: Array, Phi: Matrix, risk: Risk, reg: float
 ) -> Array:
     """Solve H step = -grad, where H is the Hessian of J."""
+    most = MOST_SPARSE if sparse.issparse(Phi) else MOST_DENSE
     # A design that is computed in blocks makes each product with H slow.
-    if len(b) > MAX_HESSIAN_SIDE and not isinstance(Phi, LinearOperator):
+    if len(b) > most and not isinstance(Phi, LinearOperator):
         return _step_without_hessian(b, grad, Phi, risk, reg)
     H = hessian(b, Phi, risk, reg)
     # A trace of damping, for when every score has saturated.

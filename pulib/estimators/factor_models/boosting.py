@@ -19,7 +19,7 @@ from pulib.estimators.factor_models.trees import (
     TreesScore,
     newton_terms,
 )
-from pulib.estimators.score_models.base import Composed, ScoreFunction
+from pulib.estimators.score_models.base import Composed
 from pulib.inputs.scaling import fit_scaling
 from pulib.inputs.splitting import DEFAULT_FOLDS, splits
 from pulib.inputs.training_rows import Rows
@@ -169,17 +169,16 @@ class Booster:
         self, sums: list[TreesScore], held_out: Array
     ) -> members.FitResult:
         """Return the sums as one score for the rows of the table."""
-        score: ScoreFunction
         if self.is_ensemble:
-            score = members.MedianScore(list(sums))
-            median = score.decision_function(self.X)
-            g = members.like_new_rows(median, held_out, self.rows)
+            trained_on = [train for train, _ in self.splits]
+            encoded = self.rows.with_features(self.X)
+            result = members.combine_members([*sums], trained_on, encoded)
         else:
             texts = [trees.models[0] for trees in sums]
-            score, g = TreesScore(texts, sums[0].intercept), held_out
-        score = Composed(self.select, Composed(self.encode, score))
-        n_members = len(sums) if self.is_ensemble else 1
-        return members.FitResult(score, g, held_out, n_members)
+            mean = TreesScore(texts, sums[0].intercept)
+            result = members.FitResult(mean, held_out, held_out)
+        score = Composed(self.select, Composed(self.encode, result.score))
+        return result._replace(score=score)
 
 
 def _linear_fit_is_adequate(em: EM, linear: Run, boosted: Run) -> bool:
