@@ -69,28 +69,104 @@ def test_lbe_loss_matches_numpy_and_its_gradient_is_the_m_step(spread):
 
 
 @pytest.mark.parametrize("sampling", ["single-sample", "case-control"])
-@pytest.mark.parametrize("unlabeled", [0, -1, False])
-def test_a_batch_without_labels_is_charged_as_negative(sampling, unlabeled):
+@pytest.mark.parametrize("label", [0, -1, False, 1])
+def test_a_batch_of_one_kind_teaches_nothing(sampling, label):
     g = torch.tensor([-1.0, 0.5, 2.0], requires_grad=True)
-    value = nnpu_loss(g, torch.tensor([unlabeled] * 3), 0.3, sampling=sampling)
+    value = nnpu_loss(g, torch.tensor([label] * 3), 0.3, sampling=sampling)
     value.backward()
-    odds = np.exp([-1.0, 0.5, 2.0])
-    assert value.item() == pytest.approx(np.log1p(odds).mean())
-    np.testing.assert_allclose(g.grad, odds / (1 + odds) / 3, rtol=1e-5)
+    assert value.item() == 0 and not g.grad.any()
 
 
-def test_a_batch_without_a_population_is_charged_as_positive():
-    g = torch.tensor([-1.0, 2.0])
-    value = nnpu_loss(g, torch.ones(2), 0.3, sampling="case-control")
-    expected = 0.3 * np.log1p(np.exp([1.0, -2.0])).mean()
-    assert value.item() == pytest.approx(expected)
+def test_accumulated_small_batches_train_as_a_large_one_does():
+    torch.manual_seed(0)
+    y = torch.rand(20_000) < 0.4
+    x = torch.randn(len(y)) + 3 * y - 1.5
+    s = y & (torch.rand(len(y)) < 0.025)
+    w = torch.zeros(2, requires_grad=True)
+    optimiser = torch.optim.Adam([w], 0.1)
+    for _ in range(50):
+        optimiser.zero_grad()
+        for rows in torch.randint(len(y), (1024,)).split(32):
+            nnpu_loss(w[0] * x[rows] + w[1], s[rows], 0.4).backward()
+        optimiser.step()
+    # The best possible is 0.935, and calling no row positive scores 0.6.
+    assert ((w[0] * x + w[1] > 0) == y).float().mean() > 0.9
 
 
-def test_bad_batches_are_named():
-    with pytest.raises(ValueError, match="one score for each"):
-        nnpu_loss(torch.zeros(3, 2), torch.ones(3), 0.5)
-    with pytest.raises(ValueError, match="s must be 1"):
-        lbe_loss(torch.zeros(2), torch.zeros(2), torch.tensor([1, 2]))
+def test_labelled_share_undoes_a_sampler():
+    g = np.random.default_rng(1).normal(size=50)
+    risk = NonNegativeRisk(*sample_weights(s, "single-sample"), 0.5)
+    rows = np.repeat(np.arange(50), np.where(s, 20, 1))
+    batch = torch.tensor(g[rows]), torch.tensor(s[rows])
+    share = torch.tensor(s).double().mean()
+    value = nnpu_loss(*batch, 0.5, labelled_share=share)
+    assert value.item() == pytest.approx(risk.value(g))
+    with pytest.raises(ValueError, match="pass labelled_share="):
+        nnpu_loss(*batch, 0.5)
+
+
+def test_a_small_balanced_batch_gets_a_warning():
+    with pytest.warns(UserWarning, match="balanced-batches"):
+        nnpu_loss(torch.zeros(32), torch.arange(32) < 16, 0.2)
+
+
+def test_beta_delays_the_correction_and_gamma_scales_it():
+    g = np.random.default_rng(1).normal(size=50) + 9 * (s - 0.5)
+    risk = NonNegativeRisk(*sample_weights(s, "single-sample"), 0.5)
+    positive, negative = risk.positive_part(g), risk.negative_part(g)
+    scores, labels = torch.tensor(g, requires_grad=True), torch.tensor(s)
+    unclipped = nnpu_loss(scores, labels, 0.5, beta=-2 * negative)
+    assert unclipped.item() == pytest.approx(positive + negative)
+    clipped = nnpu_loss(scores, labels, 0.5, beta=-negative / 2, gamma=0.25)
+    clipped.backward()
+    assert clipped.item() == pytest.approx(positive + negative / 2)
+    np.testing.assert_allclose(scores.grad, risk.training_gradient(g) / 4)
+
+
+@pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
+def test_half_precision_and_a_tensor_as_the_prior(half):
+    g = torch.zeros(400_000, dtype=half, requires_grad=True)
+    labels = torch.arange(len(g)) % 4 == 0
+    value = nnpu_loss(g, labels, torch.tensor(0.5))
+    value.backward()
+    assert value.item() == pytest.approx(np.log(2), rel=1e-4)
+    assert (g.grad[labels] < 0).all() and (g.grad[~labels] > 0).all()
+    entropy = -0.25 * np.log(0.25) - 0.75 * np.log(0.75)
+    assert lbe_loss(g, g, labels).item() == pytest.approx(entropy, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("scores", "labels", "cause"),
+    [
+        ((3, 2), (3,), "one score for each"),
+        ((3, 2), (6,), "one score for each"),
+        ((1, 6), (6,), "one score for each"),
+        ((6, 3), (6, 3), "s must have the shape"),
+    ],
+)
+def test_wrong_shapes_are_refused(scores, labels, cause):
+    g, labels = torch.zeros(scores), torch.zeros(labels)
+    with pytest.raises(ValueError, match=cause):
+        nnpu_loss(g, labels, 0.5)
+    with pytest.raises(ValueError, match=cause):
+        lbe_loss(g, g, labels)
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"s": torch.tensor([1, 2])},
+        {"prior": torch.tensor([0.3, 0.4])},
+        {"prior": 0.3, "labelled_share": 0.5},
+        {"labelled_share": 0.1, "sampling": "case-control"},
+        {"beta": -1},
+        {"gamma": 2},
+    ],
+)
+def test_bad_arguments_are_named(bad):
+    good = {"s": torch.tensor([1, 0]), "prior": 0.5}
+    with pytest.raises(ValueError, match=f"^{next(iter(bad))}"):
+        nnpu_loss(torch.zeros(2), **good | bad)
 
 
 @pytest.mark.parametrize("method", ["nnpu", "lbe"])
