@@ -14,7 +14,7 @@ from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # for editors and type checkers, which run no code
-    from pulib import datasets, metrics
+    from pulib import datasets, experiments, metrics
     from pulib.diagnostics.choice import choose_method
     from pulib.diagnostics.prior import estimate_prior, prior_interval
     from pulib.diagnostics.scar import scar_test
@@ -63,6 +63,7 @@ __all__ = [
     "UnreliableFitWarning",
     "SwapWarning",
     "datasets",
+    "experiments",
     "metrics",
 ]
 
@@ -94,10 +95,12 @@ _SUBMODULES = [
     "diagnostics",
     "estimators",
     "exercises",
+    "experiments",
     "metrics",
     "plots",
     "solvers",
     "textbook",
+    "torch",
 ]
 
 

@@ -20,6 +20,7 @@ LAYERS = [
     "metrics datasets torch",
     "diagnostics",
     "style sliders plots",
+    "experiments",
     "shortlist",
     "_stored __init__",
     "textbook",  # so that the library cannot import it
