@@ -1,5 +1,6 @@
 """compare and its summary, seen through estimators that record their input."""
 
+import os
 import subprocess
 import sys
 import warnings
@@ -301,6 +302,16 @@ def test_workers_give_the_same_results(backend):
     pd.testing.assert_frame_equal(parallel, alone)
 
 
+def test_a_methods_own_jobs_do_not_go_to_the_cluster(fits, monkeypatch):
+    def report(*_):
+        fits.append(joblib.Parallel(2)([joblib.delayed(os.getpid)()]))
+
+    monkeypatch.setattr(Spy, "report", staticmethod(report))
+    with joblib.parallel_config(backend="loky"):
+        run([Spy()], n_jobs=1)
+    assert fits == [[os.getpid()]]
+
+
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
@@ -309,6 +320,7 @@ def test_workers_give_the_same_results(backend):
         ({"methods": [Spy(), lambda: PUSB()]}, "must take the prior"),
         ({"methods": [Spy(), Spy(1)]}, "Two methods are called 'Spy'"),
         ({"methods": {"true classes": Spy()}}, "Two methods are called"),
+        ({"methods": [Spy(), PUSB(reg=-1)]}, "reg must be"),
         ({"datasets": X}, "datasets must be"),
         ({"datasets": ["spam", "eggs"]}, "(?s)'spam'.*'eggs'"),
         ({"datasets": {"a": (X, y), "b": (X, y[1:])}}, "'b'.*y has 599"),

@@ -136,6 +136,7 @@ def compare(
         The number of processes, as in joblib; -1 uses every core. For a
         cluster, call this inside ``joblib.parallel_config(backend="dask")``.
         Give each worker one thread, since the runs in one process take turns.
+        A method's own ``n_jobs`` uses threads.
     progress : bool, default=True
         Whether to show progress bars.
 

@@ -7,6 +7,7 @@ from threading import RLock
 from typing import Any
 
 import numpy as np
+from joblib import parallel_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
@@ -21,7 +22,7 @@ from pulib.datasets.labelling import flatten
 from pulib.doubts import collect_doubts
 from pulib.estimators.base import PUClassifier
 from pulib.estimators.baseline import NaiveClassifier
-from pulib.inputs.arguments import SAMPLINGS
+from pulib.inputs.arguments import SAMPLINGS, check_arguments
 from pulib.inputs.classifiers import final_step
 
 PLAIN, CEILING = "plain classifier", "true classes"
@@ -89,6 +90,8 @@ def configure(
         )
     estimator = clone(estimator, safe=False)
     for part in _parts(estimator):
+        if isinstance(part, PUClassifier):
+            check_arguments(part)
         parameters = part.get_params(deep=False)
         if "random_state" in parameters:
             part.set_params(random_state=seed)
@@ -144,6 +147,9 @@ def fit_and_grade(
     outcome: dict[str, Any] = dict.fromkeys(METRICS, np.nan)
     with (
         _one_run_at_a_time,
+        # A method's own jobs stay here. On a cluster they could wait for ever,
+        # behind runs that are waiting for this one to end.
+        parallel_config(backend="threading", n_jobs=1),
         warnings.catch_warnings(record=True) as caught,
         collect_doubts(quietly=True) as doubts,
     ):
