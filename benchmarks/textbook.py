@@ -90,7 +90,7 @@ PUSB_STEPS: dict[str, Method] = {
     "not whitened": not_whitened,
     "tuned by risk": tuned_by_risk,
     "textbook": textbook_pusb,
-    "held-out threshold": partial(textbook_grid, copies_apart=True),
+    "median of members": partial(textbook_grid, copies_apart=True),
     "copies share a fold": textbook_grid,
     "path of penalties": partial(unscaled_pusb, n_centres=100),
     "200 centres": unscaled_pusb,
