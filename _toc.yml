@@ -45,12 +45,15 @@ parts:
       - file: chapters/guide_metrics
       - file: chapters/guide_which_method
       - file: chapters/guide_pytorch
+      - file: chapters/guide_own_parts
       - file: chapters/troubleshooting
   - caption: "The reference"
     chapters:
       - file: chapters/notation
       - file: chapters/glossary
       - file: chapters/api
+      - file: chapters/how_estimators_work
+      - file: chapters/how_find_positives_works
       - file: chapters/bibliography
       - file: chapters/benchmarks
       - file: chapters/guide_benchmarks

@@ -10,8 +10,6 @@ import numpy as np
 from pulib.core.design import row_blocks
 from pulib.core.types import Array, Matrix, Rng
 
-__all__ = ["Network"]
-
 
 @dataclass(frozen=True)
 class Network:

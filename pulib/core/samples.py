@@ -6,7 +6,7 @@ import numpy as np
 
 from pulib.core.types import Array, Matrix
 
-__all__ = ["Sample", "sample_weights"]
+__all__ = ["sample_weights"]
 
 
 def sample_weights(
@@ -30,7 +30,7 @@ def sample_weights(
 
 
 class Sample(NamedTuple):
-    """Rows with their weights in the two samples."""
+    """The features of some rows, and their weights in the two samples."""
 
     X: Matrix
     P: Array

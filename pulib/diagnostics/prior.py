@@ -31,8 +31,6 @@ from pulib.inputs.splitting import splits, subsample
 from pulib.inputs.training_rows import Rows
 from pulib.threads import one_blas_thread
 
-__all__ = ["best_bin", "kernel_mean_share"]
-
 MAX_ROWS = {"bbe": 20_000, "km2": 400}  # of each kind
 SCORING_FOLDS = 5
 Weights = Array | float

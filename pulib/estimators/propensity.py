@@ -195,8 +195,8 @@ class LBE(PropensityLearner):
     EM fits P(s=1 | x) = h(x) eta(x), where h is P(y=1 | x) and eta is
     the propensity. The product cannot tell the two apart. So a nearly
     flat factor is taken for eta; otherwise `propensity_features` or
-    `prior` decides. Failing those, h is the factor of smaller
-    :func:`~pulib.estimators.swap.breadth`, and ``SwapWarning`` is issued.
+    `prior` decides. Failing those, h is the factor that is high on
+    fewer rows, and ``SwapWarning`` is issued.
     ``score`` is the mean log-likelihood of s, and is blind to a swap.
 
     Unlike the paper's gradient steps from one start, each M-step is a

@@ -9,8 +9,6 @@ import numpy as np
 
 from pulib.core.types import Array
 
-__all__ = ["breadth", "choose_reading", "is_flat"]
-
 # The most variance that a flat factor with the mean m may have, as a share of
 # m^2, and of m (1 - m), which is the variance of a step from 0 to 1.
 FLAT_FOR_MEAN, FLAT_FOR_STEP = 0.08, 0.15

@@ -9,8 +9,6 @@ from pulib.core.objective import ridge_gradient
 from pulib.core.samples import Sample
 from pulib.core.types import Array, Rng
 
-__all__ = ["descend"]
-
 # Takes a batch's g, P and U, and returns the gradient with respect to g.
 Direction = Callable[[Array, Array, Array], Array]
 MIN_STEPS = 10  # in an epoch, so that small tables train as long

@@ -17,8 +17,6 @@ from pulib.core.losses import log_sigmoid
 from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Mask, Rng
 
-__all__ = ["e_step", "log_joint", "log_likelihood", "m_step_risks"]
-
 
 def log_joint(
     s: Array, a: Array, b: Array, r: Array | None = None
