@@ -1,11 +1,15 @@
 """A small table as people have them, for the tests of the workflow."""
 
+import io
+from contextlib import contextmanager
+
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from pulib import find_positives
+from pulib import UnreliableFitWarning, find_positives
 
 
 def customers(n=600, seed=0):
@@ -38,3 +42,19 @@ def find(table, s, **options):
 
 def hidden_auc(scores, s, y):
     return roc_auc_score(y[s == 0], scores[s == 0])
+
+
+def report(found, k=5):
+    """Return the page that ``to_html`` writes."""
+    file = io.StringIO()
+    found.to_html(file, k)
+    return file.getvalue()
+
+
+@contextmanager
+def warns(kind, *names):
+    """Expect a doubt of this kind, whose message has each of the names."""
+    with pytest.warns(UnreliableFitWarning, match=rf"\[{kind}\]$") as heard:
+        yield heard
+    messages = [str(w.message) for w in heard if f"[{kind}]" in str(w.message)]
+    assert any(all(name in text for name in names) for text in messages)

@@ -11,11 +11,11 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from pulib import DRSB, UnreliableFitWarning, plan_audit
+from pulib import DRSB, plan_audit
 from pulib.datasets import label_positives, make_gaussians
 from pulib.shortlist.audits.calibration import probabilities
 from pulib.shortlist.audits.strata import margin
-from tests.tables import find, hidden_auc
+from tests.tables import find, hidden_auc, report, warns
 
 X, Y, _ = make_gaussians(2000, prior=0.3, distance=2.5, random_state=0)
 S, _ = label_positives(X, Y, 0.4, mechanism="far", random_state=0)
@@ -142,15 +142,9 @@ def test_none_found_all_found_and_every_row_checked(scores):
 def test_a_census_fills_its_blanks_from_their_neighbours():
     plan = plan_audit(S, len(RANKING), scores=G, random_state=0)
     answers = np.where(plan.rows % 2, Y[plan.rows], np.nan)
-    with pytest.warns(UnreliableFitWarning, match="no answer"):
+    with warns("unanswered"):
         hits = plan.complete(answers).hits(100)
     assert hits.estimate == pytest.approx(Y[RANKING[:100]].sum(), abs=10)
-
-
-def test_the_band_ends_within_the_counts_interval():
-    for found in map(audit, range(10)):
-        *_, low, high = found._curve(RANKING)
-        assert (low[-1], high[-1]) == found.hidden_interval
 
 
 def test_the_test_of_scar_names_a_categorys_level():
@@ -163,12 +157,17 @@ def test_the_test_of_scar_names_a_categorys_level():
     assert (name, shift > 0) in [("town: North", True), ("town: South", False)]
 
 
-def test_the_plot_rises_to_the_count():
+@pytest.mark.parametrize("seed", range(5))
+def test_the_plot_rises_to_the_count_and_its_interval(seed):
     pytest.importorskip("matplotlib")
     from matplotlib.figure import Figure
 
-    found = audit()
-    k, finds = found.plot(ax=Figure().subplots()).lines[0].get_data()
+    found = audit(seed)
+    ax = found.plot(ax=Figure().subplots())
+    k, finds = ax.lines[0].get_data()
+    lengths, band = ax.collections[0].get_paths()[0].vertices.T
+    at_the_end = band[lengths == len(RANKING)]
+    assert (at_the_end.min(), at_the_end.max()) == found.hidden_interval
     assert (k[-1], finds[-1]) == (len(RANKING), found.hidden)
     assert finds[0] == 0 and (np.diff(finds) >= 0).all()
 
@@ -211,7 +210,7 @@ def test_a_fit_learns_the_populations_chances(sampling):
 def test_answers_may_not_vouch_for_the_model_that_they_trained():
     found, trees = audit(), ExtraTreesClassifier(20, random_state=0)
     flattered = found.fit(trees, X).predict(X)
-    with pytest.warns(UnreliableFitWarning, match="flatter"):
+    with warns("tuned-on-audit", "cross_predict"):
         assert found.precision(flattered).estimate == 1
     called = found.cross_predict(trees, X)
     assert coverage([found.precision(called)], Y[called == 1].mean())
@@ -246,7 +245,8 @@ def test_the_hits_of_a_tuned_list_cover(misled):
     for seed in range(20):
         plan = plan_audit(s, 200, scores=found, random_state=seed)
         better = found.with_audit(plan.complete(Y[plan.rows]))
-        covered += [coverage([better.hits(200)], Y[better._best(200)].sum())]
+        truth = Y[better.shortlist(200).index].sum()
+        covered.append(coverage([better.hits(200)], truth))
     assert np.mean(covered) > 0.8
 
 
@@ -268,11 +268,11 @@ def test_a_small_audits_lists_probabilities_and_total_agree(misled):
 
 def test_findings_inherit_an_audits_doubts(misled):
     _, found, plan = misled
-    with pytest.warns(UnreliableFitWarning, match="no answer"):
+    with warns("unanswered"):
         partial = plan.complete([None] * 9 + [*Y[plan.rows[9:]]])
     better = found.with_audit(partial)
     assert [doubt.kind for doubt in better.diagnostics_] == ["unanswered"]
-    assert "9 of the 200 rows have no answer" in better._repr_html_()
+    assert "9 of the 200" in report(better)
 
 
 def test_probabilities_level_off_where_the_truth_does():

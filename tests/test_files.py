@@ -8,9 +8,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from pulib import UnreliableFitWarning, plan_audit
-from pulib.shortlist.answers import files
-from tests.tables import customers, find
+from pulib import plan_audit
+from pulib.shortlist.sheets import files
+from tests.tables import customers, find, warns
 
 TABLE, S, Y = customers(300)
 TABLE.insert(0, "customer_id", np.arange(1, 301))
@@ -197,9 +197,8 @@ def test_what_cannot_be_read_is_named(found, tmp_path):
     broken.unlink()
     for name in "~$round-1.xlsx", ".~lock.round-1.xlsx#", "round-2.ods":
         (other := tmp_path / name).write_bytes(b"\x03Ann")
-        with pytest.warns(UnreliableFitWarning, match="unread-file") as heard:
+        with warns("unread-file", name):
             assert n_answers(found.with_answers(tmp_path)) == 10
-        assert name in str(heard[0].message)
         other.unlink()
 
 

@@ -11,15 +11,16 @@ import polars as pl
 import pytest
 from scipy import sparse
 from sklearn import config_context, get_config
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from pulib import UnreliableFitWarning, plan_audit
+from pulib import plan_audit
 from pulib.datasets import label_positives, make_gaussians, make_ring
 from pulib.inputs.training_rows import Labels
-from pulib.shortlist.ranking import rankers
-from tests.tables import customers, find, hidden_auc
+from pulib.shortlist.ranking.rankers import RANKERS, Ranker
+from tests.tables import customers, find, hidden_auc, report, warns
 
 TABLE, S, Y = customers()
 NUMBERS = TABLE[["spend", "age"]]
@@ -51,7 +52,7 @@ def test_it_finds_hidden_positives_and_uses_every_kind_of_column(found):
 
 def test_blanks_among_noes_are_unlabeled_and_doubted(found):
     marks = np.where(S == 1, "Yes", np.resize(["no", None], len(S)))
-    with pytest.warns(UnreliableFitWarning, match="noes and blanks"):
+    with warns("label-coding", "'known'"):
         again = find(TABLE.assign(known=marks), "known")
     assert np.array_equal(again.scores, found.scores)
 
@@ -108,7 +109,7 @@ def test_no_count_without_a_prior_or_an_audit(found):
 
 def test_noise_is_called_noise_and_gives_a_looser_list(found):
     noise = np.random.default_rng(0).normal(size=(600, 8))
-    with pytest.warns(UnreliableFitWarning, match="say nothing"):
+    with warns("no-signal"):
         blind = find(noise, S)
     assert [doubt.kind for doubt in blind.diagnostics_] == ["no-signal"]
     assert abs(roc_auc_score(S, blind.scores) - 0.5) < 0.12
@@ -123,7 +124,7 @@ def test_no_row_is_scored_by_a_model_that_saw_its_group(copies):
     if not copies:
         X = X + rng.normal(0, 0.01, X.shape)
         assert roc_auc_score(s, find(X, s).scores) > 0.9  # the leak
-    with pytest.warns(UnreliableFitWarning, match="say nothing"):
+    with warns("no-signal"):
         found = find(X, s, groups=None if copies else person)
     assert roc_auc_score(s, found.scores) < 0.65
 
@@ -158,7 +159,7 @@ def test_a_fold_may_have_none_of_the_words():
     assert hidden_auc(found.scores, S, Y) > 0.85
 
 
-@pytest.mark.filterwarnings("ignore:The column 'end' holds dates")  # pandas 2
+@pytest.mark.filterwarnings("ignore:.*unread-cells")  # pandas 2
 @pytest.mark.parametrize("typed", [True, False])
 def test_a_databases_no_end_is_one_cell(typed):
     end = TABLE.joined.to_numpy("M8[s]").copy()
@@ -219,11 +220,42 @@ def test_the_second_step_fits_as_if_the_negatives_were_known():
     X, y, _ = make_gaussians(600, distance=12, random_state=0)
     s, _ = label_positives(X, y, 0.5, random_state=0)
     rows = Labels.of(s, 600, None, "single-sample").with_features(X)
-    how = None, np.random.default_rng(0)
-    [first], [second] = rankers.line(rows, *how), rankers.two_step(rows, *how)
-    [clean] = rankers.line(rows.take(np.flatnonzero(s == y)), *how)
-    assert first.coef_[0, 0] < 0.8 * clean.coef_[0, 0]
-    assert second.coef_ == pytest.approx(clean.coef_)
+
+    def scores(name, rows):
+        train = RANKERS[name].train
+        g = train(rows, None, np.random.default_rng(0)).decision_function(X)
+        return g - g.mean()
+
+    clean = scores("line", rows.take(np.flatnonzero(s == y)))
+    assert scores("line", rows).std() < 0.8 * clean.std()
+    assert scores("two-step", rows) == pytest.approx(clean, abs=1e-6)
+
+
+def test_any_scikit_learn_classifier_can_be_a_ranker(monkeypatch):
+    def train(rows, task, rng):
+        return LinearDiscriminantAnalysis().fit(rows.X, rows.labelled)
+
+    ranker = Ranker("discriminant analysis", train, "reduced")
+    monkeypatch.setitem(RANKERS, "LDA", ranker)
+    found = find(NUMBERS, S)
+    assert hidden_auc(found.rankers["LDA"].to_numpy(), S, Y) > 0.85
+    assert found.weights["LDA"] > 0.1
+    assert "discriminant analysis" in report(found)
+
+
+def test_the_estimators_own_doubts_stay_out_of_the_findings():
+    """Two values tie half the scores, and eight labels are few."""
+    x = np.arange(200) < 20
+    s = np.arange(200) < 8
+    with warns("few-rows", "8 labelled") as heard:
+        found = find(pd.DataFrame({"x": x}), s, keep=["x"], prior=0.1)
+    assert len(heard) == len(found.diagnostics_) == 1
+
+
+def test_a_prior_may_be_just_the_share_that_is_labelled():
+    """Some folds then have a greater share of labels than the prior."""
+    found = find(NUMBERS, S, prior=S.mean())
+    assert found.hidden == 0 and hidden_auc(found.scores, S, Y) > 0.85
 
 
 def test_new_rows_are_scored_by_name_also_after_pickling(found):
@@ -327,7 +359,7 @@ def test_scikit_learn_may_return_sparse_arrays(found):
 )
 def test_new_rows_that_have_drifted_are_doubted(found, name, change, how):
     new = customers(seed=1)[0]
-    with pytest.warns(UnreliableFitWarning, match=f"'{name}'.*{how}") as heard:
+    with warns("drift", repr(name), how) as heard:
         found.score(new.assign(**{name: change}))
     assert len(heard) == 1
 

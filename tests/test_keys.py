@@ -7,10 +7,9 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from pulib import UnreliableFitWarning, plan_audit
-from pulib.shortlist.answers.hashing import cell_hashes
-from pulib.shortlist.answers.keys import RowKeys
-from tests.tables import customers, find
+from pulib import plan_audit
+from pulib.shortlist.sheets.keys import RowKeys, cell_hashes
+from tests.tables import customers, find, report, warns
 
 CELLS, S, Y = customers(300)
 CELLS = CELLS[["spend", "age", "plan"]].assign(fraud=S)
@@ -103,7 +102,7 @@ def test_rows_that_share_an_id_keep_their_own_answers(repeats_at_first):
     sheet = filled(shared if repeats_at_first else TABLE)
     assert_reaches_its_rows(sheet, shared.iloc[ORDER])
     if repeats_at_first:  # the one that is left must not inherit the answer
-        with pytest.warns(UnreliableFitWarning, match="no longer in the"):
+        with warns("departed-rows"):
             assert_reaches_its_rows(sheet, shared.drop(index=listed[0]))
 
 
@@ -147,11 +146,10 @@ def test_a_departed_row_is_mentioned_once_and_still_counts(tmp_path):
     rows = found.next_round(40)
     rows.assign(answer=Y[rows.index]).to_excel(tmp_path / "round-1.xlsx")
     before = found.with_answers(tmp_path)
-    with pytest.warns(UnreliableFitWarning) as heard:
+    with warns("departed-rows", *rows.customer_id[:2]) as heard:
         after = find(TABLE.drop(rows.index[:2]), "fraud", answers=tmp_path)
         assert after.write_round(tmp_path).name == "round-2.xlsx"
-    [warning] = heard
-    assert all(name in str(warning.message) for name in rows.customer_id[:2])
+    assert len(heard) == 1
     assert repr(after).splitlines()[2] == repr(before).splitlines()[2]
     assert "still count: 2" in after.stopping().sentence
 
@@ -161,7 +159,7 @@ def test_flagging_the_finds_changes_no_count_curve_or_verdict(tmp_path):
         return find(table, "fraud", prior=0.4, answers=tmp_path)
 
     def facts(found):
-        page = found._page(5)
+        page = report(found)
         curve = page[page.index("<polyline") :].partition("</svg>")[0]
         counts = found.hidden, [*found.labelled], found.stopping().pvalue
         return (
@@ -193,9 +191,9 @@ def test_a_copy_of_the_label_is_still_seen_when_it_follows_the_flags():
     later = TABLE.copy()
     later.loc[sheet.row[sheet.answer], "fraud"] = 1
     later["loss"] = later.fraud * later.spend
-    with pytest.warns(UnreliableFitWarning, match="'loss'.*copy of the label"):
+    with warns("label-copy", "'loss'"):
         found = find(later, "fraud", answers=sheet)
-    first_screen = found._page(5).partition("<h2>")[0]
+    first_screen = report(found).partition("<h2>")[0]
     assert "“loss”" in first_screen and "copy of the label" in first_screen
 
 

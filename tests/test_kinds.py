@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pulib import UnreliableFitWarning
-from pulib.tables import kinds
+from pulib import LBE
 from pulib.tables.cells import RawColumn
-from pulib.tables.kind import all_kinds, guessed, stated
-from pulib.tables.kinds.words import words
-from tests.tables import customers, find, hidden_auc
+from pulib.tables.kinds.base import Quantity
+from pulib.tables.kinds.words import split_words
+from pulib.tables.reader import KINDS, guess_kind, stated_kind
+from tests.tables import customers, find, hidden_auc, warns
 
 TABLE, S, Y = customers()
 DAY = 86_400
@@ -19,7 +19,7 @@ DAY = 86_400
 
 def read(cells, given=None):
     column = RawColumn("c", pd.Series(cells))
-    kind = guessed(column) if given is None else stated(column, given)
+    kind = guess_kind(column) if given is None else stated_kind(column, given)
     return kind.name, kind.parse(column)
 
 
@@ -90,18 +90,18 @@ def test_a_stated_kind_settles_what_is_ambiguous(cells, given, meant):
 
 
 @pytest.mark.parametrize(
-    ("cells", "said"),
+    ("cells", "kind", "names"),
     [
-        (["01/02/2020", "3/4/2020"], r"two ways.*\('date', 'day first'\)"),
-        (["1.234", "567"], r"two ways.*\('number', ','\)"),
-        (["1/13/35", "1/13/45"], r"two digits.*'month first', 1920"),
-        ([*map(str, range(500)), "ask Jo"], "1 of its cells.*'ask Jo'"),
-        ([[1, 2], [3, 4], [5]], r"1 of its cells.*'\[5\]'"),
-        ([1.5, np.inf, -3.4e38], "2 cells such as inf"),
+        (["01/02/2020", "3/4/2020"], "ambiguous-cells", ["'day first')"]),
+        (["1.234", "567"], "ambiguous-cells", ["('number', ',')"]),
+        (["1/13/35", "1/13/45"], "ambiguous-cells", ["'month first', 1920"]),
+        ([*map(str, range(500)), "ask Jo"], "unread-cells", ["'ask Jo'"]),
+        ([[1, 2], [3, 4], [5]], "unread-cells", ["1 of", "'[5]'"]),
+        ([1.5, np.inf, -3.4e38], "no-data", ["2 cells", "inf"]),
     ],
 )
-def test_cells_that_cannot_be_read_for_sure_are_doubted(cells, said):
-    with pytest.warns(UnreliableFitWarning, match=f"column 'c'.*{said}"):
+def test_cells_that_cannot_be_read_for_sure_are_doubted(cells, kind, names):
+    with warns(kind, "'c'", *names):
         read(cells)
 
 
@@ -119,7 +119,7 @@ def test_a_date_in_any_year_has_its_seconds(form):
 @pytest.mark.parametrize("mark", [-999, 99_999, np.inf])
 def test_a_mark_of_no_data_is_a_blank(mark):
     table = TABLE[["spend", "age"]]
-    with pytest.warns(UnreliableFitWarning, match="'age'.*stand for no value"):
+    with warns("no-data", "'age'"):
         found = find(table.fillna(mark), S)
     assert np.array_equal(found.scores, find(table, S).scores)
 
@@ -133,7 +133,7 @@ def test_a_code_is_the_same_with_or_without_its_zeros():
 
 def test_words_keep_their_vowel_signs_and_joiners():
     texts = ["धोखा", "நன்றி", "می\u200cخواهم", "naïve", "שָׁלוֹם"]
-    assert words(", ".join(texts) + " 退款") == [*texts, "退", "款"]
+    assert split_words(", ".join(texts) + " 退款") == [*texts, "退", "款"]
 
 
 def test_a_vector_is_as_good_as_its_columns():
@@ -164,23 +164,57 @@ def test_midnight_is_next_to_itself():
     assert hidden_auc(line, S, Y) > 0.95
 
 
-def test_a_new_kind_takes_one_file(tmp_path, monkeypatch):
-    (tmp_path / "colour.py").write_text("""
-import numpy as np
-from pulib.tables.parsing import Quantity
-
 class Colour(Quantity):
-    name, plural = "colour", "colours"
+    name = "colour"
+    plural = "colours"
 
     def from_texts(self, texts):
-        return np.r_[[int(t[1:], 16) if "#" in t else np.nan for t in texts]]
-""")
-    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(tmp_path)])
-    all_kinds.cache_clear()
-    try:
-        shades = TABLE.spend.map(lambda v: f"#{int(v) // 20:x}")
-        found = find(TABLE[["age"]].assign(shade=shades), S)
-    finally:
-        all_kinds.cache_clear()
+        numbers = [int(t[1:], 16) if t[:1] == "#" else np.nan for t in texts]
+        return np.array(numbers)
+
+
+def test_a_new_kind_takes_a_class_and_an_entry(monkeypatch):
+    monkeypatch.setitem(KINDS, "colour", Colour)
+    shades = TABLE.spend.map(lambda v: f"#{int(v) // 20:x}")
+    found = find(TABLE[["age"]].assign(shade=shades), S)
     assert found.columns["read as"]["shade"] == "colours"
     assert hidden_auc(found.scores, S, Y) > 0.85
+
+
+def boosted(table):
+    model = LBE(
+        0.35,
+        model="boosting",
+        propensity_features=[],
+        swap=False,
+        n_starts=1,
+        random_state=0,
+    )
+    return model.fit(table, S)
+
+
+def test_boosted_lbe_reads_numbers_and_dates_typed_as_text():
+    table = TABLE[["spend", "plan", "joined"]]
+    typed = table.assign(
+        spend=table.spend.map("${:,.2f}".format),
+        joined=table.joined.dt.strftime("%d/%m/%Y"),
+    )
+    model = boosted(table)
+    expected = model.decision_function(table)
+    assert hidden_auc(expected, S, Y) > 0.85
+    assert boosted(typed).decision_function(typed) == pytest.approx(expected)
+    assert model.decision_function(typed) == pytest.approx(expected)
+
+
+def test_boosted_lbe_keeps_the_notation_that_it_was_fitted_with():
+    """Alone, the one new date could be read in either way."""
+    table = pd.DataFrame({"seen": np.where(Y, "01/12/2020", "13/01/2020")})
+    model = boosted(table)
+    assert model.predict(pd.DataFrame({"seen": ["01/12/2020"]})) == [1]
+
+
+def test_boosted_lbe_suggests_no_argument_that_it_lacks():
+    spend = TABLE.spend.astype(str).mask(TABLE.index == 3, "ask Jo")
+    with warns("unread-cells", "'spend'", "'ask Jo'") as heard:
+        boosted(TABLE[["plan"]].assign(spend=spend))
+    assert "kinds=" not in str(heard[0].message)

@@ -7,14 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pulib import UnreliableFitWarning
-from pulib.inputs.training_rows import Places
-from pulib.shortlist.screening.schema import Schema, Wishes
-from tests.tables import customers, find, hidden_auc
+from pulib.shortlist.screening.schema import ColumnOptions, screen_columns
+from pulib.shortlist.table import TableRows
+from tests.tables import customers, find, hidden_auc, warns
 
 TABLE, S, Y = customers()
 TABLE = TABLE[["spend", "age", "plan"]]
-LUCK = np.random.default_rng(5).random(600)
+UNIFORM = np.random.default_rng(5).random(600)
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +27,8 @@ def clean():
         ("Customer No", 70_000 + np.arange(600)),
         ("token", [str(UUID(int=7**45 + 3**70 * i)) for i in range(600)]),
         ("ref", [f"C-{i:05}" for i in range(600)]),
-        ("accountId", np.sort(LUCK * 1e9).astype(int)),
-        ("number", np.sort(LUCK * 1e9).astype(int)),
+        ("accountId", np.sort(UNIFORM * 1e9).astype(int)),
+        ("number", np.sort(UNIFORM * 1e9).astype(int)),
     ],
 )
 def test_an_id_in_a_sorted_table_is_set_aside(name, values):
@@ -47,21 +46,21 @@ def test_an_id_in_a_sorted_table_is_set_aside(name, values):
     [
         S,
         np.where(S, "closed", "open"),
-        np.where(S, LUCK, np.nan),
-        S + LUCK / 2,
+        np.where(S, UNIFORM, np.nan),
+        S + UNIFORM / 2,
         pd.Series(pd.Timestamp("2024-01-01"), range(600)).where(S == 1),
     ],
 )
 def test_a_copy_of_the_label_is_set_aside(clean, copy):
-    with pytest.warns(UnreliableFitWarning, match="'status' was set aside"):
+    with warns("label-copy", "'status'"):
         found = find(TABLE.assign(status=copy), S)
     assert np.array_equal(found.scores, clean.scores)
     assert np.array_equal(found.score(TABLE), clean.score(TABLE))
 
 
 def test_a_treatment_is_doubted_and_left_to_the_user(clean):
-    table = TABLE.assign(treated=(S == 1) & (LUCK < 0.5))
-    with pytest.warns(UnreliableFitWarning, match="'treated' may have been"):
+    table = TABLE.assign(treated=(S == 1) & (UNIFORM < 0.5))
+    with warns("after-label", "'treated'"):
         found = find(table, S)
     assert found.columns["read as"]["treated"] == "numbers"
     assert np.array_equal(find(table, S, keep="treated").scores, found.scores)
@@ -71,15 +70,15 @@ def test_a_treatment_is_doubted_and_left_to_the_user(clean):
 
 def test_a_word_that_marks_the_label_is_set_aside():
     table = customers()[0]
-    table["note"] += np.where((S == 1) & (LUCK < 0.8), " confirmed", "")
-    with pytest.warns(UnreliableFitWarning, match=r"\['confirmed'\]"):
+    table["note"] += np.where((S == 1) & (UNIFORM < 0.8), " confirmed", "")
+    with warns("telltales", "['confirmed']"):
         found = find(table, S)
     assert hidden_auc(found.scores, S, Y) > 0.9
 
 
 def test_whole_numbers_that_may_be_a_measurement_are_kept():
-    whole = (1e10 + 1e6 * (TABLE.spend + LUCK)).astype("int64")
-    with pytest.warns(UnreliableFitWarning, match="If it is an ID"):
+    whole = (1e10 + 1e6 * (TABLE.spend + UNIFORM)).astype("int64")
+    with warns("possible-id", "'spend'"):
         found = find(TABLE.assign(spend=whole), S)
     assert hidden_auc(found.scores, S, Y) > 0.88
     told = find(TABLE.assign(spend=whole), S, kinds={"SPEND": "number"})
@@ -97,9 +96,9 @@ def test_all_that_is_set_aside_on_a_guess_shares_one_warning(clean):
         "visit_id": np.arange(600) // 3,
         "surname": ["n" + "".join(w) for w in permutations("rstuvw")][:600],
     }
-    with pytest.warns(UnreliableFitWarning) as heard:
+    with warns("set-aside", f"ignore={[*odd]}") as heard:
         found = find(TABLE.assign(**odd), S)
-    assert len(heard) == 1 and f"ignore={[*odd]}" in str(heard[0].message)
+    assert len(heard) == 1
     assert np.array_equal(found.scores, clean.scores)
     kinds = {"customer": "id", "visit_id": "number"}
     told = find(TABLE.assign(**odd), S, kinds=kinds, ignore="surname")
@@ -127,7 +126,7 @@ def test_among_mostly_labelled_rows_a_column_is_no_copy():
 
 def test_a_column_is_described_by_what_sets_the_labelled_apart():
     rng, s = np.random.default_rng(0), S == 1
-    said = np.where(np.where(s, 0.95, 0.5) > LUCK, "the ", "")
+    said = np.where(np.where(s, 0.95, 0.5) > UNIFORM, "the ", "")
     rare = np.where(rng.random(600) < np.where(s, 0.4, 0.01), "reminder ", "")
     table = pd.DataFrame(
         {
@@ -149,7 +148,7 @@ def test_copies_of_labelled_rows_are_not_offered(named):
         TABLE.assign(id=[f"F{i:04}" for i in range(600)]) if named else TABLE
     )
     both = pd.concat([table, table[S == 1][:9]], ignore_index=True)
-    with pytest.warns(UnreliableFitWarning, match="9 unlabeled rows are cop"):
+    with warns("odd-rows", "9 unlabeled"):
         found = find(both, np.append(S, [0] * 9))
     assert sorted(found.shortlist(999).index) == [*np.flatnonzero(S == 0)]
 
@@ -162,12 +161,12 @@ def test_cases_that_only_agree_are_no_copies():
 def test_a_line_of_totals_is_not_offered():
     table = TABLE.assign(known=np.where(S, "yes", ""))
     table.loc[600] = [round(TABLE.spend.sum()), np.nan, "Total", ""]
-    with pytest.warns(UnreliableFitWarning, match="row 602 holds the totals"):
+    with warns("odd-rows", "row 602"):
         assert 600 not in find(table, "known").shortlist(999).index
 
 
 def test_a_repeated_index_is_named_at_once(clean):
-    with pytest.warns(UnreliableFitWarning, match="index repeats"):
+    with warns("repeated-index"):
         found = find(TABLE.set_axis(np.arange(600) % 300), S)
     assert np.array_equal(found.scores, clean.scores)
 
@@ -184,6 +183,7 @@ def test_a_row_number_that_says_nothing_is_not_said_to_predict():
     table = pd.DataFrame({"id": rows, "x": rows % 2})
     for rng in map(np.random.default_rng, range(20)):
         s = rng.random(2000) < 0.15
-        sample = Places(s, np.ones(2000), rows, position=rows)
-        aucs.append(Schema.of(table, sample, Wishes(), rng).profiles[0].auc)
+        sample = TableRows(s, np.ones(2000), rows, position=rows)
+        schema = screen_columns(table, sample, ColumnOptions(), rng)
+        aucs.append(schema.summary()["AUC alone"]["id"])
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.02)

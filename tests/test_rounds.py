@@ -12,8 +12,8 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
-from pulib import UnreliableFitWarning, plan_audit, read_audit
-from tests.tables import customers, find, hidden_auc
+from pulib import plan_audit, read_audit
+from tests.tables import customers, find, hidden_auc, report, warns
 
 TABLE, S, Y = customers()
 TABLE.index = [f"K{i:04}" for i in range(600)]
@@ -104,7 +104,7 @@ def test_a_code_of_digits_is_never_taken_for_the_index():
 
 def test_a_label_column_may_give_the_answers_too():
     marks = np.where(S == 1, "yes", np.where(~Y & (TABLE.age > 55), "no", ""))
-    with pytest.warns(UnreliableFitWarning, match="answers='fraud'"):
+    with warns("label-coding", "answers='fraud'"):
         as_before = find(TABLE.assign(fraud=marks), "fraud")
     assert np.isnan(as_before.answers).all()
     taught = find(TABLE.assign(fraud=marks), "fraud", answers="fraud")
@@ -170,7 +170,7 @@ def test_unsure_rows_leave_the_lists_and_can_be_answered_later(found):
     later = found.with_answers(top.assign(answer=["Unsure", "?"] * 10))
     assert np.isnan(later.answers).all()
     assert later.next_round(600).index.intersection(top.index).empty
-    assert "unsure: 20" in repr(later) and "20 are marked" in later._page(5)
+    assert "unsure: 20" in repr(later) and "20 are marked" in report(later)
     settled = later.with_answers(TRUTH[top.index[:15]])
     assert np.sum(settled.answers >= 0) == 15 and "unsure: 5" in repr(settled)
 

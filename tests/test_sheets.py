@@ -10,13 +10,13 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from pulib import UnreliableFitWarning, plan_audit
-from tests.tables import customers, find
+from pulib import plan_audit
+from tests.tables import customers, find, warns
 
 TABLE, S, Y = customers()
 TABLE.insert(0, "customer", [f"{i:06}" for i in range(700, 100, -1)])
 FORMULAS = ["=1+1", "+44 20", "-x", "@SUM(A1)", " =A1", "\t=A1"]
-pytestmark = pytest.mark.filterwarnings("ignore:.*codes of digits")
+pytestmark = pytest.mark.filterwarnings("ignore:.*digit-codes")
 
 
 @pytest.fixture(scope="module")
@@ -145,7 +145,7 @@ def test_unanswered_rows_are_not_taken_for_negatives(plan, blank):
         plan.complete([*sheet.answer[:50], *[k] * 10]) for k in ("yes", "no")
     )
     sheet.loc[50:, "answer"] = blank
-    with pytest.warns(UnreliableFitWarning, match="10 of the 60 rows"):
+    with warns("unanswered", "10 of the 60"):
         audit = plan.complete(sheet[:50] if blank == "left out" else sheet)
     assert no.hidden < audit.hidden < yes.hidden
     ends = no.hidden_interval[0], yes.hidden_interval[1]
@@ -180,7 +180,7 @@ def test_a_shortlist_is_graded_by_its_own_rows_or_refused(found, tmp_path):
     ]:
         with pytest.raises(ValueError, match=cause):
             audit.precision(form)
-    with pytest.warns(UnreliableFitWarning, match="numbered from 0"):
+    with warns("lost-index"):
         audit.precision(TABLE.merge(top[["customer"]]))
 
 
@@ -221,9 +221,9 @@ def test_no_formula_starts_where_semicolons_part_the_cells():
 def test_codes_of_digits_stay_whole_with_one_warning(tmp_path):
     parcels = pd.Series([None, *range(10**18, 10**18 + 599)], dtype=object)
     plan = plan_audit(S, 60, table=TABLE.assign(parcel=parcels))
-    with pytest.warns(UnreliableFitWarning, match="to_excel") as heard:
+    with warns("digit-codes", "'customer', 'parcel'") as heard:
         plan.to_csv(tmp_path / "audit.csv")
-    assert len(heard) == 1 and "'customer', 'parcel'" in str(heard[0].message)
+    assert len(heard) == 1
     back = pd.read_csv(tmp_path / "audit.csv", dtype=str).dropna(
         subset="parcel"
     )

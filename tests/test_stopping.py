@@ -8,10 +8,10 @@ import pytest
 from scipy.stats import chisquare
 
 from pulib import plan_audit
-from pulib.shortlist.answers import lottery
-from pulib.shortlist.answers.hashing import mixed
+from pulib.shortlist.answers.random_draws import Ticket, draw_at_random
 from pulib.shortlist.answers.stopping import KEPT, fewest_too_many, log_factor
-from tests.tables import find
+from pulib.shortlist.sheets.keys import scramble
+from tests.tables import find, report
 
 
 def patients(n, seed, first=0):
@@ -68,11 +68,11 @@ def test_the_least_number_that_spoils_the_recall():
 
 
 def test_every_pair_of_rows_is_as_likely_to_be_drawn():
-    hashes, counts = mixed(np.arange(8)), np.zeros((8, 8))
+    hashes, counts = scramble(np.arange(8)), np.zeros((8, 8))
     for seed in range(3000):
-        (a, b), ticket = lottery.draw(hashes, 2, 1, 8, seed)
+        (a, b), ticket = draw_at_random(hashes, 2, 1, 8, seed)
         assert {*np.flatnonzero(ticket.takes(hashes))} == {a, b}
-        assert lottery.Ticket.read(str(ticket)) == ticket
+        assert Ticket.read(str(ticket)) == ticket
         counts[a, b] += 1
     assert chisquare(counts[~np.eye(8, dtype=bool)]).pvalue > 0.01
 
@@ -85,7 +85,7 @@ def test_a_search_lists_then_draws_then_stops(search):
     assert TABLE.ill.sum() + np.nansum(found.answers) >= 0.9 * TRUTH.sum()
     assert len(found.shortlist(900)) > 200
     assert not found.stopping(recall=0.999) and first.stopping().stop is None
-    assert "You may stop" in found._page(5) and "<circle" in found._page(5)
+    assert "You may stop" in report(found) and "<circle" in report(found)
 
 
 def test_lists_alone_prove_nothing_until_too_few_rows_are_left(search):

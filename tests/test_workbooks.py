@@ -12,8 +12,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from pulib import UnreliableFitWarning, plan_audit, read_audit
-from tests.tables import customers, find
+from pulib import plan_audit, read_audit
+from tests.tables import customers, find, report, warns
 
 TABLE, S, Y = customers()
 TABLE.insert(0, "customer", [f"K{i:06}" for i in range(600)])
@@ -74,7 +74,7 @@ def test_each_cell_is_a_number_only_if_excel_holds_it(tmp_path):
 )
 def test_a_cut_is_announced(tmp_path, text):
     plan = plan_audit(S, 3, table=TABLE.assign(note=text))
-    with pytest.warns(UnreliableFitWarning, match="'note'.*cut"):
+    with warns("cut-cells", "'note'"):
         plan.to_excel(tmp_path / "a.xlsx")
     cell = pd.read_excel(tmp_path / "a.xlsx").note[0]
     assert cell.endswith("…") and len(cell.encode("utf-16-le")) <= 2 * 32_767
@@ -110,7 +110,7 @@ def test_it_serves_findings_from_another_seed_but_no_other_table(
         moved = other.with_audit(audit)
         assert {*order[moved.answers >= 0]} == {*plan.rows}
         assert moved.audit.hidden_interval == audit.hidden_interval
-        assert moved.probabilities is None and "audit again" in moved._page(5)
+        assert moved.probabilities is None and "audit again" in report(moved)
         with pytest.raises(ValueError, match="another table"):
             read_audit(tmp_path / "audit.xlsx", findings=other)
     strangers = TABLE.assign(customer="X" + TABLE.customer)
@@ -130,7 +130,7 @@ def test_colleagues_can_split_an_audit(plan, found, tmp_path):
         book.save(folder / name)
     lines[60:].to_excel(folder / "cy.xlsx")
     copies = sorted(folder.iterdir())
-    with pytest.warns(UnreliableFitWarning, match="have no answer"):
+    with warns("unanswered"):
         one_by_one = found.with_answers(copies[0]).with_answers(copies[1])
     for audit in [
         read_audit(folder),

@@ -3,6 +3,13 @@
 A pickle names each of its classes by module. When it names a module that is
 gone, the finder in ``pulib/__init__.py`` asks :func:`find_old_module` for a
 stand-in, which takes its names from today's code or from this folder.
+
+estimators.py
+    Fitted estimators and scorers, and the rankers inside old findings.
+findings.py
+    Findings, plans and audits.
+tables.py, first_tables.py
+    The readers and encoders of tables, of 0.3.0 and of 0.2.0.
 """
 
 from importlib import import_module
@@ -44,9 +51,21 @@ HOMES = {
     "pulib.models.trees": "pulib._stored.estimators",
     "pulib.models.wrapped": "pulib._stored.estimators",
     "pulib.workflow.rankers": "pulib._stored.estimators",
-    # The tables, findings, plans and audits of 0.2.0 and 0.3.0.
+    # How 0.2.0 read and encoded tables.
+    "pulib._compat.tables": "pulib._stored.first_tables",
+    "pulib.inputs.coding": "pulib._stored.first_tables",
+    "pulib.workflow.encoding": "pulib._stored.first_tables",
+    "pulib.workflow.fields": "pulib._stored.first_tables",
+    "pulib.workflow.poison": "pulib._stored.first_tables",
+    "pulib.workflow.schema": "pulib._stored.first_tables",
+    # How 0.3.0 did.
+    "pulib.screening.leakage": "pulib._stored.tables",
+    "pulib.screening.schema": "pulib._stored.tables",
+    "pulib.tables.dtypes": "pulib._stored.tables",
+    "pulib.tables.preprocessing": "pulib._stored.tables",
+    "pulib.tables.vectorizer": "pulib._stored.tables",
+    # The findings, plans and audits of 0.2.0 and 0.3.0.
     "pulib._compat.findings": "pulib._stored.findings",
-    "pulib._compat.tables": "pulib._stored.tables",
     "pulib.auditing.answers": "pulib._stored.findings",
     "pulib.auditing.audit": "pulib._stored.findings",
     "pulib.auditing.draw": "pulib._stored.findings",
@@ -54,20 +73,12 @@ HOMES = {
     "pulib.auditing.stopping": "pulib.shortlist",
     "pulib.auditing.stored": "pulib._stored.findings",
     "pulib.core.survey": "pulib.shortlist",
-    "pulib.inputs.coding": "pulib._stored.tables",
     "pulib.inputs.rows": "pulib._stored.findings",
-    "pulib.screening.leakage": "pulib.shortlist.screening.leakage",
-    "pulib.screening.schema": "pulib.shortlist.screening.schema",
     "pulib.screening.validation": "pulib._stored.findings",
-    "pulib.tables.dtypes": "pulib.estimators.table_reader",
-    "pulib.workflow.blend": "pulib.shortlist.ranking.blend",
-    "pulib.workflow.encoding": "pulib._stored.tables",
-    "pulib.workflow.fields": "pulib._stored.tables",
+    "pulib.workflow.blend": "pulib._stored.findings",
     "pulib.workflow.findings": "pulib._stored.findings",
-    "pulib.workflow.poison": "pulib._stored.tables",
-    "pulib.workflow.reliance": "pulib.shortlist.ranking.reliance",
+    "pulib.workflow.reliance": "pulib._stored.findings",
     "pulib.workflow.rounds": "pulib._stored.findings",
-    "pulib.workflow.schema": "pulib._stored.tables",
 }
 
 

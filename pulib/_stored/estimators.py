@@ -23,7 +23,7 @@ from pulib.estimators.score_models.wrapped import ClassifierFit
 from pulib.inputs.features import row_keys
 from pulib.inputs.reading import Reader
 from pulib.inputs.scaling import Scaling
-from pulib.tables.preprocessing import Encoding
+from pulib.tables.encoding import Preprocessor as Encoding
 
 
 class LabelModel(PUClassifier):

@@ -19,7 +19,7 @@ from pulib.inputs.scaling import fit_scaling
 from pulib.inputs.splitting import DEFAULT_FOLDS, splits
 from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import EM, Run, e_step, log_joint
-from pulib.tables.preprocessing import for_lines, for_trees
+from pulib.tables.encoding import linear_preprocessor, tree_preprocessor
 
 PATIENCE = 20  # trees without a held-out gain, after which boosting stops
 # Refitted sooner, eta would explain what the trees have yet to learn.
@@ -37,12 +37,12 @@ def fit_boosted(
     rng: Rng,
     width: int = 0,
 ) -> Attributes:
-    """Return LBE's fitted attributes, from rows that `Coding` has read.
+    """Return LBE's fitted attributes, from rows that `TableReader` has read.
 
     With a `width`, h takes only that many columns, and only ranks new rows.
     """
     columns = product.propensity_columns(rows.X.shape[1])
-    lines = for_lines(rows.X, categories)
+    lines = linear_preprocessor(rows.X, categories)
     if scale and not sparse.issparse(rows.X):
         lines = replace(lines, scaling=fit_scaling(lines(rows.X), rows.U))
     linear = replace(
@@ -53,7 +53,7 @@ def fit_boosted(
     )
     folds, seed = splits(rows, DEFAULT_FOLDS, rng), int(rng.integers(2**31))
     X = rows.X[:, :width] if width else rows.X
-    numbered, steps = for_trees(X, categories), product.max_iter
+    numbered, steps = tree_preprocessor(X, categories), product.max_iter
     Z = numbered(X)
 
     def boosted(start: Run) -> tuple[TreesFit, Run]:

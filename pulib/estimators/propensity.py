@@ -19,7 +19,7 @@ from pulib.estimators.propensity_em import Product
 from pulib.estimators.score_models.base import Fit, Plan, filled
 from pulib.estimators.score_models.cross_fitting import guarded
 from pulib.estimators.score_models.factors import FactorFit, Part
-from pulib.estimators.table_reader import Coding
+from pulib.estimators.table_reader import TableReader
 from pulib.inputs.arguments import check_choice, check_prior
 from pulib.inputs.labels import check_aligned, check_labels, check_weights
 from pulib.inputs.reading import Reader
@@ -181,7 +181,7 @@ class LBE(PropensityLearner):
 
     def _input(self, X: Table) -> Reader:
         if self.model == "boosting" and not sparse.issparse(X):
-            return Coding.of(X)
+            return TableReader.of(X)
         own_noise = self.noisy_labels and self.noise_model != "constant"
         return Reader() if own_noise else super()._input(X)
 

@@ -2,17 +2,13 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from itertools import starmap
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
-from pulib.core.types import Array, Column, Matrix, Rng, Seed, Table
-from pulib.doubts import Doubt, collect_doubts, doubt, unconverged
-from pulib.estimators.score_models.base import Fit
+from pulib.core.types import Column, Matrix, Seed, Table
+from pulib.doubts import collect_doubts, doubt
 from pulib.extras import pd
 from pulib.inputs.arguments import (
     SAMPLINGS,
@@ -22,29 +18,24 @@ from pulib.inputs.arguments import (
     check_seed,
 )
 from pulib.inputs.labels import check_aligned
-from pulib.inputs.splitting import splits, subsample
-from pulib.inputs.training_rows import Places, check_signal, grouped
-from pulib.shortlist.answers.adding import add_answers
-from pulib.shortlist.answers.given import column_of_answers
-from pulib.shortlist.answers.progress import Progress
-from pulib.shortlist.answers.record import Record
-from pulib.shortlist.audits.joining import JoinedAudit
+from pulib.inputs.splitting import subsample
+from pulib.inputs.training_rows import check_signal, grouped
+from pulib.shortlist import intake
+from pulib.shortlist.answers.record import Progress, Record
 from pulib.shortlist.findings import Findings, implied_count
-from pulib.shortlist.ranking.blend import Fold, train_and_score, weigh
+from pulib.shortlist.ranking.blend import N_FOLDS, TRAINING_ROWS, cross_fit
 from pulib.shortlist.ranking.rankers import Task
-from pulib.shortlist.screening.odd_rows import odd_rows
-from pulib.shortlist.screening.schema import Schema, Wishes
-from pulib.shortlist.screening.validation import LabelledTable
-from pulib.tables.cells import tidy
+from pulib.shortlist.ranking.scorers import join_columns
+from pulib.shortlist.screening.odd_rows import find_odd_rows
+from pulib.shortlist.screening.schema import ColumnOptions, screen_columns
+from pulib.shortlist.table import LabelledTable, TableRows
+from pulib.tables.cells import normalise
+from pulib.tables.encoding import Encoder, fit_encoder
 from pulib.tables.frames import column_named, columns_named
-from pulib.tables.vectorizer import Cells, Encoder
+from pulib.tables.reader import ParsedTable
 
-BLEND_FOLDS = 5
-TRAINING_ROWS = 50_000  # of each kind, at most
-FEW_LABELS = 25
-QUIET_SECONDS = 10
 # What the report says of the column that each argument names.
-ROLES = {
+ARGUMENT_NOTES = {
     "answers": "it holds the answers",
     "groups": "it says which rows belong together",
     "s": "it marks the known cases",
@@ -133,187 +124,200 @@ def find_positives(
             "propensity_features needs a single sample. With case-control "
             "sampling, name those columns in ignore instead."
         )
-    rng, indexed = check_seed(random_state), hasattr(table, "iloc")
-    check_aligned(strictly=indexed, table=table, s=s, groups=groups)
+    rng = check_seed(random_state)
+    has_index = hasattr(table, "iloc")
+    check_aligned(strictly=has_index, table=table, s=s, groups=groups)
+
     with collect_doubts() as doubts:
-        twice = isinstance(answers, str) and tidy(answers) == tidy(s)
-        with collect_doubts("label-coding" if twice else ""):
-            source = LabelledTable.of(table, s, groups, sampling)
-        if (name := column_of_answers(answers, source)) is not None:
-            source = replace(source, named=source.named | {"answers": name})
+        # Check the arguments before any training, so that faults show at once.
+        source = _labelled_table(table, s, groups, answers, sampling)
         table = source.table
-        source.rows.require(BLEND_FOLDS, "find_positives", apart=False)
-        biased = columns_named(
+        explain_labels = columns_named(
             table, "propensity_features", propensity_features
         )
-        wishes = _wishes(source, ignore, keep, biased, kinds)
-        ids = [name for name, kind in wishes.kinds.items() if kind == "id"]
-        source = replace(source, declared_ids=ids, ignored=[*wishes.unused])
-        search = _read_answers(answers, source)
-        rows = _labels_to_learn_from(source, search[0])
+        options = _column_options(source, ignore, keep, explain_labels, kinds)
+        ids = [name for name, kind in options.kinds.items() if kind == "id"]
+        source = replace(
+            source, declared_ids=ids, ignored=list(options.unused)
+        )
+        answered = _read_answers(answers, source)
+        rows = _labels_to_learn_from(source, answered.record)
         if prior is not None:
             prior = check_prior(prior, rows.share, sampling)
-        flagged = source.rows.position[source.rows.labelled & ~rows.labelled]
-        schema = Schema.of(table, rows, wishes, rng, flagged)
-        with collect_doubts(quietly=True):  # the schema has spoken
-            cells = schema.read(table)
-        if groups is None:
-            codes = rows.with_features(cells.codes()[rows.position])
-            rows = replace(rows, group=grouped(codes, None)[0].group)
-        # In the table's order, so that no spelling of a cell moves a fold.
-        rows = replace(rows, group=pd.factorize(rows.group)[0])
-        odd = odd_rows(table, rows, schema, cells)
-        encoder, X = _encoded(cells, rows)
-        told = [schema.names[j] in biased for j in encoder.source]
-        whole = X
-        if apart := [name for name in biased if name in wishes.unused]:
-            whole = _with_columns(X, table, rows, apart, wishes)
-            told += [True] * (whole.shape[1] - X.shape[1])
-        seen = None if propensity_features is None else np.flatnonzero(told)
-        single = sampling == "single-sample"
-        widths = len(encoder.typical), X.shape[1]
-        task = Task(prior, seen, single, *widths, encoder.pool(cells.kinds))
-        fits, fold_of, scored = _cross_fit(
-            task, whole, rows, n_jobs, progress, rng
+
+        # Decide which columns and rows can be used.
+        flagged_finds = rows.position[source.rows.labelled & ~rows.labelled]
+        schema = screen_columns(table, rows, options, rng, flagged_finds)
+        with collect_doubts(quietly=True):  # screening has warned already
+            parsed = schema.read(table)
+        rows = _with_groups(rows, parsed, are_given=groups is not None)
+        odd_rows = find_odd_rows(table, rows, schema, parsed)
+
+        # Encode them, and rank the rows.
+        encoder, X = _encode(parsed, rows)
+        X_all, propensity_columns = X, None
+        if propensity_features is not None:
+            X_all = _with_ignored_columns(
+                X, table, rows, explain_labels, options
+            )
+            names = schema.names
+            explains = np.ones(X_all.shape[1], dtype=bool)
+            explains[: X.shape[1]] = [
+                names[j] in explain_labels for j in encoder.source
+            ]
+            propensity_columns = np.flatnonzero(explains)
+        task = Task(
+            prior=prior,
+            is_single_sample=sampling == "single-sample",
+            propensity_columns=propensity_columns,
+            n_dense=encoder.n_dense,
+            pool=encoder.pooling_matrix(parsed.kinds),
         )
-        each, guesses = np.hsplit(scored, 2)
-        weights = weigh([*fits[0]], guesses[rows.position], rows)
-        scores = each @ weights
+        ranking = cross_fit(
+            task, encoder, X_all, rows, rng, n_jobs=n_jobs, progress=progress
+        )
+        scores = ranking.scores()
         # Three deviations, as the blend's weights were chosen on these rows.
         lead = "The columns say nothing about which rows are labelled. "
         check_signal(rows.auc(scores[rows.position]), rows, 3, lead)
-    source = replace(source, rows=replace(source.rows, group=rows.group))
+
+    grouped_rows = replace(source.rows, group=rows.group)
     found = Findings(
         scores=scores,
-        labelled=rows.marks(len(scores)),
+        labelled=rows.labelled_mask(len(scores)),
         hidden=None if prior is None else implied_count(prior, rows),
         probabilities=None,
         diagnostics_=doubts,
-        source=source.screened(schema, odd),
-        _folds=[Fold(encoder, rankers, weights) for rankers in fits],
-        _fold_of=fold_of,
-        _each=each,
+        source=replace(source, rows=grouped_rows, odd_rows=odd_rows),
+        schema=schema,
+        _ranking=ranking,
         _record=Record(len(scores)),
         _prior=prior,
         _seed=int(rng.integers(2**32)),
-        _Xs=[X] * len(fits),
     )
+    found._X = X  # which saves encoding the table again
     if answers is None:
         return found
-    found = found._having(*search)
-    for record in found.diagnostics_[len(doubts) :]:
+    found = found._learn_from(answered)
+    for record in found.diagnostics_[len(doubts) :]:  # those of the answers
         doubt(*record)
     return found
 
 
-def _read_answers(
-    answers: Column, source: LabelledTable
-) -> tuple[Record, tuple[JoinedAudit, ...], list[Doubt]]:
-    """Read the answers before any training, so that a fault shows at once."""
-    progress = Progress(source, Record(source.table.shape[0]))
+def _labelled_table(
+    table: Table, s: Column, groups: Column, answers: Column, sampling: str
+) -> LabelledTable:
+    """Copy the table, and find the columns that the arguments name."""
+    # If one column gives both, then its noes and blanks rightly differ.
+    s_gives_answers = isinstance(answers, str) and (
+        normalise(answers) == normalise(s)
+    )
+    needless = ["label-coding"] if s_gives_answers else []
+    with collect_doubts(*needless):
+        source = LabelledTable.of(table, s, groups, sampling)
+    name = intake.column_of_answers(answers, source)
+    if name is not None:
+        source = replace(source, named=source.named | {"answers": name})
+    source.rows.require(N_FOLDS, "find_positives", apart=False)
+    return source
+
+
+def _column_options(
+    source: LabelledTable,
+    ignore: Column,
+    keep: Column,
+    explain_labels: list[Hashable],
+    kinds: Mapping[Hashable, Any] | None,
+) -> ColumnOptions:
+    """Gather the arguments about columns, under the table's own spellings."""
+    table = source.table
+    kinds = {} if kinds is None else kinds
+    if not isinstance(kinds, Mapping):
+        raise TypeError("kinds must be a dict, such as {'salary': 'number'}.")
+    kept = columns_named(table, "keep", keep)
+    ignored = columns_named(table, "ignore", ignore)
+    named_by_arguments = {
+        source.named[argument]: note
+        for argument, note in ARGUMENT_NOTES.items()
+        if argument in source.named
+    }
+    clashes = [
+        name
+        for name in kept + explain_labels
+        if name in named_by_arguments or (name in kept and name in ignored)
+    ]
+    if clashes:
+        raise ValueError(
+            f"The columns {clashes} are in keep or propensity_features, but "
+            "also in ignore, s, groups or answers. Choose one."
+        )
+    unused = dict.fromkeys(ignored, "ignored")
+    for name in ignored:
+        if name in explain_labels:
+            unused[name] = "it only explains the labelling"
+    return ColumnOptions(
+        unused=unused | named_by_arguments,
+        keep=kept + explain_labels,
+        kinds={column_named(table, "kinds", n): kinds[n] for n in kinds},
+    )
+
+
+def _read_answers(answers: Column, source: LabelledTable) -> intake.Answered:
+    record = Record(source.n_rows)
     if answers is None:
-        return progress.record, (), []
-    with collect_doubts(quietly=True):  # the findings will have them
-        return add_answers(answers, progress, (), as_a_round=False)
+        return intake.Answered(record, (), [])
+    progress = Progress(source, record)
+    with collect_doubts(quietly=True):  # the findings will warn of them
+        return intake.add_answers(answers, progress, (), as_a_round=False)
 
 
-def _labels_to_learn_from(source: LabelledTable, record: Record) -> Places:
+def _labels_to_learn_from(source: LabelledTable, record: Record) -> TableRows:
     """Return the labels without those that our own checks have led to.
 
     So flagging a find in the table changes nothing. The finds teach as
     answers instead, unless too few other labels are left.
     """
     rows = Progress(source, record).rows
-    return rows if rows.labelled.sum() >= BLEND_FOLDS else source.rows
+    return rows if rows.labelled.sum() >= N_FOLDS else source.rows
 
 
-def _wishes(
-    source: LabelledTable,
-    ignore: Column,
-    keep: Column,
-    biased: list[Hashable],
-    kinds: Mapping[Hashable, Any] | None,
-) -> Wishes:
-    table, kinds = source.table, {} if kinds is None else kinds
-    if not isinstance(kinds, Mapping):
-        raise TypeError("kinds must be a dict, such as {'salary': 'number'}.")
-    kept = columns_named(table, "keep", keep)
-    ignored = dict.fromkeys(columns_named(table, "ignore", ignore), "ignored")
-    given = {source.named[k]: ROLES[k] for k in ROLES if k in source.named}
-    if both := [
-        n for n in kept + biased if n in given or n in {*kept} & {*ignored}
-    ]:
-        raise ValueError(
-            f"The columns {both} are in keep or propensity_features, but "
-            "also in ignore, s, groups or answers. Choose one."
-        )
-    for name in {*biased} & {*ignored}:
-        ignored[name] = "it only explains the labelling"
-    said = {column_named(table, "kinds", name): kinds[name] for name in kinds}
-    return Wishes(ignored | given, kept + biased, said)
+def _with_groups(
+    rows: TableRows, parsed: ParsedTable, are_given: bool
+) -> TableRows:
+    """Number the groups. By default, the copies of a row are a group."""
+    group = rows.group
+    if not are_given:
+        with_codes = rows.with_features(parsed.codes()[rows.position])
+        group = grouped(with_codes, None)[0].group
+    # In the table's order, so that no spelling of a cell moves a fold.
+    return replace(rows, group=pd.factorize(group)[0])
 
 
-def _encoded(cells: Cells, rows: Places) -> tuple[Encoder, Matrix]:
-    """Encoding looks at no label, so all folds can share it."""
-    some = subsample(rows, TRAINING_ROWS, np.random.default_rng(0))
-    encoder = Encoder.of(cells.take(some.position))
+def _encode(parsed: ParsedTable, rows: TableRows) -> tuple[Encoder, Matrix]:
+    """Fit an encoder to a sample of the rows, and encode the whole table."""
+    sample = subsample(rows, TRAINING_ROWS, np.random.default_rng(0))
+    encoder = fit_encoder(parsed.take(sample.position))
     if not len(encoder.source):
         raise ValueError("No two rows share a word or a sparse column.")
-    return encoder, encoder(cells)
+    return encoder, encoder(parsed)
 
 
-def _with_columns(
+def _with_ignored_columns(
     X: Matrix,
     table: Table,
-    rows: Places,
-    names: list[Hashable],
-    wishes: Wishes,
+    rows: TableRows,
+    explain_labels: list[Hashable],
+    options: ColumnOptions,
 ) -> Matrix:
-    """Add the ignored columns that explain the labelling."""
+    """Append to X the columns that explain the labelling, but are ignored."""
+    names = [name for name in explain_labels if name in options.unused]
+    if not names:
+        return X
     if sparse.issparse(table):
-        cells = Cells([table[:, names]], [])
+        parsed = ParsedTable.of_sparse(table[:, names])
     else:
-        wishes, rng = replace(wishes, unused={}), np.random.default_rng(0)
-        schema = Schema.of(table[names], rows, wishes, rng)
-        cells = schema.read(table[names])
-    more = _encoded(cells, rows)[1]
-    if sparse.issparse(X) or sparse.issparse(more):
-        return sparse.hstack([*map(sparse.csr_matrix, (X, more))], "csr")
-    return np.hstack([X, more])
-
-
-def _cross_fit(
-    task: Task,
-    X: Matrix,
-    rows: Places,
-    n_jobs: int | None,
-    progress: bool,
-    rng: Rng,
-) -> tuple[list[dict[str, Fit]], Array, Array]:
-    """Return each fold's rankers, each row's fold, and its scores there."""
-
-    def job(seen: Array, held_out: Array) -> object:
-        own = np.random.default_rng(rng.integers(2**63))
-        some = subsample(rows.take(seen), TRAINING_ROWS, own)
-        train, unseen = X[some.position], X[rows.position[held_out]]
-        return delayed(train_and_score)(
-            task, some.with_features(train), unseen, own
-        )
-
-    # With few labels, a fold cannot spare a fifth of them.
-    few = rows.labelled.sum() < FEW_LABELS and rows.can_fill(2 * BLEND_FOLDS)
-    parts = splits(rows, BLEND_FOLDS * (2 if few else 1), rng)
-    if sum(len(held_out) for _, held_out in parts) < len(rows):
-        raise ValueError("One fold has all the labelled rows. Check groups.")
-    bar = {"delay": QUIET_SECONDS, "disable": not progress, "unit": "fold"}
-    started = tqdm(parts, "find_positives", leave=False, **bar)
-    done = Parallel(n_jobs, pre_dispatch="n_jobs")(starmap(job, started))
-    fits, scored, doubts = zip(*done, strict=True)
-    if any(d.kind == "no-convergence" for found in doubts for d in found):
-        unconverged("A ranker", "The list may change from seed to seed.")
-    fold_of = np.full(X.shape[0], -1)
-    table = np.full((X.shape[0], scored[0].shape[1]), np.nan)
-    for k, (_, held_out) in enumerate(parts):
-        at = rows.position[held_out]
-        fold_of[at], table[at] = k, scored[k]
-    return list(fits), fold_of, table
+        options, rng = replace(options, unused={}), np.random.default_rng(0)
+        schema = screen_columns(table[names], rows, options, rng)
+        parsed = schema.read(table[names])
+    _, X_ignored = _encode(parsed, rows)
+    return join_columns(X, X_ignored)

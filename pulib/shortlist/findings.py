@@ -1,13 +1,11 @@
 """What `find_positives` returns: scores, a shortlist, and its files."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from pulib.core.types import Array, Column, Mask, Matrix, Table
 from pulib.doubts import Doubt, collect_doubts
@@ -15,45 +13,48 @@ from pulib.extras import DataFrame, Series, pd
 from pulib.inputs.arguments import check_count, check_number
 from pulib.inputs.features import take
 from pulib.inputs.splitting import subsample
-from pulib.inputs.training_rows import Places
-from pulib.shortlist import report
-from pulib.shortlist.answers import csv_files, files, given, rounds
-from pulib.shortlist.answers.adding import add_answers
-from pulib.shortlist.answers.progress import Progress
-from pulib.shortlist.answers.record import Record
+from pulib.shortlist import intake, report
+from pulib.shortlist.answers import rounds
+from pulib.shortlist.answers.record import Progress, Record
 from pulib.shortlist.answers.rounds import Round
-from pulib.shortlist.answers.stopping import Stopping, verdict
-from pulib.shortlist.answers.workbooks import as_workbook
-from pulib.shortlist.audits import calibration, joining
+from pulib.shortlist.answers.stopping import Stopping, Verdict, decide
+from pulib.shortlist.audits import calibration
 from pulib.shortlist.audits.audit import Audit
-from pulib.shortlist.audits.joining import JoinedAudit
 from pulib.shortlist.audits.strata import Estimate
-from pulib.shortlist.ranking import learner
-from pulib.shortlist.ranking.blend import Fold, blended, encoded
-from pulib.shortlist.ranking.reasons import reasons
-from pulib.shortlist.ranking.reliance import SAMPLED, Reliance
-from pulib.shortlist.screening.odd_rows import odd_rows
-from pulib.shortlist.screening.validation import ScreenedTable
+from pulib.shortlist.ranking import explanations, feedback
+from pulib.shortlist.ranking.blend import Ranking
+from pulib.shortlist.ranking.explanations import TrainingSample
+from pulib.shortlist.ranking.rankers import LINEAR
+from pulib.shortlist.screening.odd_rows import find_odd_rows
+from pulib.shortlist.screening.schema import Schema
+from pulib.shortlist.sheets import files
+from pulib.shortlist.sheets.workbooks import as_workbook
+from pulib.shortlist.storage import Stored
+from pulib.shortlist.table import LabelledTable, TableRows
 from pulib.tables import frames
-from pulib.tables.vectorizer import Cells
+from pulib.tables.reader import ParsedTable
 
-CANDIDATES = 10  # times a list's length: rows further down cannot enter it
+# A fold's own list is looked for among this many times the list's length.
+# Rows further down hardly ever enter it.
+CANDIDATE_FACTOR = 10
+NOTEBOOK_ROWS = 20
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True)
+class Origin(Stored):
     """What findings for new rows keep of the table that the models learnt on.
 
-    That is a sample of the columns that the models use, and for each fold
-    some `labelled` rows, encoded. It has no ID, and no ignored column.
+    That is a `sample` of its features, some of its labelled rows as they are
+    encoded, and how many were labelled. It has no ID, and no ignored column.
     """
 
-    reliance: Reliance
-    labelled: list[Matrix]
+    sample: TrainingSample
+    X_labelled: Matrix
     n_labelled: int
 
 
 @dataclass(repr=False, eq=False)
-class Findings:
+class Findings(Stored):
     """The result of :func:`find_positives`. A notebook shows its report.
 
     It holds a copy of the table, and so does its pickle.
@@ -98,23 +99,16 @@ class Findings:
     hidden: int | None
     probabilities: Array | None
     diagnostics_: list[Doubt]
-    source: ScreenedTable
-    _folds: list[Fold]
-    _fold_of: Array
-    _each: Array
+    source: LabelledTable
+    schema: Schema
+    _ranking: Ranking
     _record: Record
     audit: Audit | None = None
-    _audits: tuple[JoinedAudit, ...] = ()
+    _audits: tuple[intake.JoinedAudit, ...] = ()
     _prior: float | None = None
     _seed: int = 0  # of the random rounds
     _first: "Findings | None" = None  # these findings before any answer
-    _origin: Origin | None = None  # for new rows only
-    _Xs: list[Matrix] = field(default_factory=list)  # the table, once encoded
-
-    def __getstate__(self) -> dict[str, object]:
-        state: dict[str, object] = vars(self) | {"_Xs": []}
-        state.pop("progress", None)
-        return state
+    _origin: Origin | None = None  # only in the findings for new rows
 
     @cached_property
     def progress(self) -> Progress:
@@ -126,17 +120,17 @@ class Findings:
 
     @property
     def rankers(self) -> DataFrame:
-        names = list(self._folds[0].rankers)
-        return pd.DataFrame(self._each, self.source.index, names)
+        scores, names = self._ranking.ranker_scores, self._ranking.names
+        return pd.DataFrame(scores, self.source.index, names, copy=True)
 
     @property
     def weights(self) -> Series:
-        weights = np.mean([fold.weights for fold in self._folds], axis=0)
-        return pd.Series(weights, [*self._folds[0].rankers])
+        by_fold = [fold.weights for fold in self._ranking.folds]
+        return pd.Series(np.mean(by_fold, axis=0), self._ranking.names)
 
     @property
     def columns(self) -> DataFrame:
-        return self.source.schema.summary()
+        return self.schema.summary()
 
     def shortlist(self, k: int = 100) -> DataFrame:
         """Return the best `k` unlabeled rows, or all if there are fewer.
@@ -148,7 +142,7 @@ class Findings:
         column that helps on held-out rows. It leaves out checked rows and
         those marked unsure. With an audit it has a probability too.
         """
-        return self._listed_rows(self._best(k))
+        return self._with_reasons(self._best(k))
 
     def score(self, new_table: Table) -> Array:
         """Score new rows with the mean of the folds' blends.
@@ -158,12 +152,12 @@ class Findings:
         recoded or shifted. For the rows that were passed to
         :func:`find_positives` use `scores`: most folds have seen them.
         """
-        if not len(
-            cells := self.source.schema.read(frames.as_table(new_table))
-        ):
+        parsed = self.schema.read(frames.as_table(new_table))
+        if not len(parsed):
             return np.empty(0)
-        self._reliance.doubt_drift(cells)
-        return np.mean(self._by_fold(cells), axis=0)
+        self._training_sample.doubt_drift(parsed)
+        X = self._ranking.encoder(parsed)
+        return self._ranking.scores_by_fold(X).mean(axis=0)
 
     def for_rows(self, new_table: Table) -> "Findings":
         """Return findings for new rows: a shortlist, its files and a report.
@@ -171,32 +165,38 @@ class Findings:
         They are scored as by ``score``. If they have the label's column, the
         labelled ones are left off the list. They can take their own answers.
         """
-        new = self.source.like(frames.as_table(new_table))
-        schema, rows = self.source.schema.renamed(new.table), new.rows
+        source = self.source.for_new_rows(frames.as_table(new_table))
+        table, rows = source.table, source.rows
+        schema = self.schema.for_new_rows(table)
         with collect_doubts() as doubts:
-            cells = self.source.schema.read(new.table)
-            self._reliance.doubt_drift(cells)
-            odd = odd_rows(new.table, rows, schema, cells)
-        folds, Xs = self._folds, encoded(self._folds, cells)
-        each = np.array([*map(Fold.each, folds, Xs)])
-        scores = np.einsum("fir,fr->i", each, [fold.weights for fold in folds])
-        fold_of = np.full(len(cells), -1)
+            parsed = self.schema.read(table)
+            self._training_sample.doubt_drift(parsed)
+            odd_rows = find_odd_rows(table, rows, schema, parsed)
+
+        encoder, folds = self._ranking.encoder, self._ranking.folds
+        X = encoder(parsed)
+        by_fold = [fold.ranker_scores(X) for fold in folds]
+        blends = [by_fold[k] @ fold.weights for k, fold in enumerate(folds)]
+        # No fold has seen these rows, so any may give a row's reasons.
+        fold_of = np.full(source.n_rows, -1)
         fold_of[rows.position] = rows.position % len(folds)
-        return Findings(
-            scores=np.where(fold_of < 0, np.nan, scores / len(folds)),
-            labelled=rows.marks(len(cells)),
+        found = Findings(
+            scores=np.where(fold_of < 0, np.nan, np.mean(blends, axis=0)),
+            labelled=rows.labelled_mask(source.n_rows),
             hidden=None,
             probabilities=None,
             diagnostics_=doubts,
-            source=new.screened(schema, odd),
-            _folds=folds,
-            _fold_of=fold_of,
-            _each=each.mean(axis=0),
-            _record=Record(len(cells)),
+            source=replace(source, odd_rows=odd_rows),
+            schema=schema,
+            _ranking=Ranking(
+                encoder, folds, fold_of, np.mean(by_fold, axis=0)
+            ),
+            _record=Record(source.n_rows),
             _seed=self._seed,
             _origin=self._origin or (self._first or self)._as_origin(),
-            _Xs=Xs,
         )
+        found._X = X
+        return found
 
     def stability(self, k: int = 100) -> float:
         """Return the share of the shortlist that one fold's own list holds.
@@ -204,11 +204,14 @@ class Findings:
         It is the mean over the folds. They share most of their rows, so a
         new table would change the list by more.
         """
-        if not (k := len(self._best(k))):
+        k = len(self._best(k))
+        if not k:
             return 1.0
-        scores = self._by_fold(self._cells(self._best(CANDIDATES * k)))
-        lists = np.argsort(-scores, kind="stable")[:, :k]
-        return float(np.mean(lists < k))
+        candidates = self._best(CANDIDATE_FACTOR * k)
+        X = self._ranking.encoder(self._parse(candidates))
+        scores = self._ranking.scores_by_fold(X)
+        own_lists = np.argsort(-scores, kind="stable")[:, :k]
+        return float(np.mean(own_lists < k))  # the first k are the shortlist
 
     def next_round(self, n: int = 50, *, recall: float = 0.9) -> DataFrame:
         """Return the next `n` rows to check, with an empty column "answer".
@@ -218,7 +221,8 @@ class Findings:
         `recall` of the positives is found. The column "chosen" says which.
         Fill in the answers, and pass the whole frame to ``with_answers``.
         """
-        return self._as_sheet(self._next(n, recall, self._record.next_round))
+        number = self._record.next_round
+        return self._as_sheet(self._choose_round(n, recall, number))
 
     def write_round(
         self, folder: str | Path, n: int = 50, *, recall: float = 0.9
@@ -236,7 +240,8 @@ class Findings:
             return unfinished
         number, path = rounds.next_file(current._record, folder)
         with files.writing(path, files.is_untouched) as file:
-            file.write(current._as_workbook(current._next(n, recall, number)))
+            chosen = current._choose_round(n, recall, number)
+            file.write(current._as_workbook(chosen))
         return path
 
     def with_answers(self, answers: Column) -> "Findings":
@@ -246,16 +251,16 @@ class Findings:
         ones. Checked rows leave every list and every draw. Answers that come
         with no round of their own count as the next round.
         """
-        name = given.column_of_answers(answers, self.source)
-        if name is not None and name in self.source.schema.names:
+        name = intake.column_of_answers(answers, self.source)
+        if name is not None and name in self.schema.names:
             raise ValueError(
                 f"The models used the column {name!r}, so it cannot give the "
                 f"answers. Call find_positives with answers={name!r}."
             )
-        search = add_answers(
+        answered = intake.add_answers(
             answers, self.progress, self._audits, as_a_round=True
         )
-        return self._having(*search)
+        return self._learn_from(answered)
 
     def with_audit(self, audit: Audit) -> "Findings":
         """Return new findings, which have learnt from an :class:`Audit`.
@@ -279,8 +284,7 @@ class Findings:
         often you ask, the chance of being told to stop too soon is at most
         1 - `confidence`, if the answers are right.
         """
-        most_found = self.audit.found_share.high if self.audit else 1
-        return verdict(self.progress, recall, confidence, most_found)
+        return self._verdict(recall, confidence).as_stopping()
 
     def hits(self, k: int = 100) -> Estimate:
         """Count the positives in ``shortlist(k)``. This needs an audit.
@@ -288,23 +292,17 @@ class Findings:
         The estimate is the sum of the list's probabilities. The interval
         rests on the audit's draw alone.
         """
-        if (audit := self.audit) is None:
+        if self.audit is None:
             raise ValueError(report.NO_COUNT)
         if self.probabilities is None:
             raise ValueError(report.TABLE_CHANGED)
-        if not len(top := self._best(k)):
+        top = self._best(k)
+        if not len(top):
             return Estimate(0.0, 0.0, 0.0)
-        # The checked rows that rank among the listed ones speak for them.
-        reach = self.scores >= self.scores[top[-1]]
-        chosen = np.zeros(len(reach), dtype=bool)
-        chosen[top], chosen[audit.rows] = True, reach[audit.rows]
-        ends = audit.draw.count(audit.answers, chosen, audit.level)[1:]
-        low, high = ends - np.sum(chosen[audit.rows] & (audit.answers == 1))
-        most = audit.hidden_interval[1] - np.nansum(self.answers)
-        high = min(high, len(top), most)
-        middle = float(self.probabilities[top].sum())
-        low, high = float(min(low, middle)), float(max(high, middle))
-        return Estimate(middle, low, high)
+        n_found = int(np.nansum(self.answers))
+        return calibration.count_in_list(
+            top, self.scores, self.probabilities, self.audit, n_found
+        )
 
     def to_csv(self, path: files.File, k: int = 100) -> None:
         """Write the shortlist as a CSV file, with a column for the answers.
@@ -312,14 +310,14 @@ class Findings:
         Text that would run as a formula gets an apostrophe in front. It
         replaces only a file that has the same columns and no answers.
         """
-        sheet = frames.with_index(self._as_sheet(self._top(k)))
+        sheet = frames.index_as_columns(self._as_sheet(self._top_round(k)))
 
         def may_replace(content: bytes) -> bool:
             answer = self.source.heading("answer")
-            return csv_files.is_unanswered(content, sheet, answer)
+            return files.is_unanswered_csv(content, sheet, answer)
 
         with files.writing(path, may_replace) as file:
-            file.write(csv_files.as_csv(sheet))
+            file.write(files.as_csv(sheet))
 
     def to_excel(self, path: files.File, k: int = 100) -> None:
         """Write the shortlist as a workbook, with a column for the answers.
@@ -328,7 +326,7 @@ class Findings:
         or a report that nobody has changed since it was written.
         """
         with files.writing(path, files.is_untouched) as file:
-            file.write(self._as_workbook(self._top(k)))
+            file.write(self._as_workbook(self._top_round(k)))
 
     def to_html(self, path: str | Path, k: int = 100) -> None:
         """Write the report: one page, which needs no other file.
@@ -340,119 +338,142 @@ class Findings:
             file.write(files.signed_page(page))
 
     def _repr_html_(self) -> str:
-        # In a frame, the page's style and the notebook's leave each other be.
+        # In an iframe, the page's style and the notebook's cannot clash.
         return (
             '<iframe title="The shortlist and its report" sandbox '
             'style="width: 100%; height: 36rem; border: 1px solid #8888" '
-            f'srcdoc="{escape(self._page(20))}"></iframe>'
+            f'srcdoc="{escape(self._page(NOTEBOOK_ROWS))}"></iframe>'
         )
 
     def __repr__(self) -> str:
         return report.summary(self, self._n_labelled)
 
-    def _page(self, k: int) -> str:
-        top, plain = self._best(k), self._ranking(self._each[:, 0])[:k]
-        return report.page(
-            self,
-            top,
-            n_labelled=self._n_labelled,
-            n_folds=len(self._folds),
-            shared=np.isin(top, plain).sum(),
-        )
+    # Lists and their sheets.
 
-    def _ranking(self, scores: Array | None = None) -> Array:
-        """Return the positions of the open rows, best first."""
+    def _open_rows(self, scores: Array) -> Array:
+        """Return the positions of the unchecked rows, highest score first."""
         rows = np.flatnonzero(self.progress.is_open)
-        scores = self.scores if scores is None else scores
         return rows[np.argsort(-scores[rows], kind="stable")]
 
     def _best(self, k: int) -> Array:
         check_count("k", k)
-        return self._ranking()[:k]
+        return self._open_rows(self.scores)[:k]
 
-    def _top(self, k: int) -> Round:
+    def _top_round(self, k: int) -> Round:
         return Round.of_list(self._record.next_round, self._best(k))
 
-    def _next(self, n: int, recall: float, number: int) -> Round:
+    def _choose_round(self, n: int, recall: float, number: int) -> Round:
         check_count("n", n)
         check_number("recall", recall, 0.01, 1)
-        return rounds.next_round(
-            self.progress, self._ranking(), n, recall, number, self._seed
+        ranked = self._open_rows(self.scores)
+        return rounds.choose_round(
+            self.progress, ranked, n, recall, number, self._seed
         )
 
-    def _listed_rows(self, top: Array) -> DataFrame:
+    def _with_reasons(self, positions: Array) -> DataFrame:
         """Return some open rows, after their ranks, scores and reasons."""
-        table = self.source.table
-        schema, helps = self.source.schema, self._reliance.helps
-        why = np.empty(len(top), dtype=object)
-        for number in np.unique(self._fold_of[top]):
-            own, fold = self._fold_of[top] == number, self._folds[number]
-            with collect_doubts(quietly=True):  # the fit has warned already
-                why[own] = reasons(take(table, top[own]), schema, fold, helps)
-        if sparse.issparse(table):
-            frame = pd.DataFrame(index=pd.Index(top, name="position"))
-        else:
-            frame = table.iloc[top].copy()
-        ranks = 1 + pd.Index(self._ranking()).get_indexer(top)
-        new = {"rank": ranks, "score": self.scores[top], "reasons": why}
+        table, ranking = self.source.table, self._ranking
+        is_useful = self._training_sample.is_useful
+        reasons = np.empty(len(positions), dtype=object)
+        for k in np.unique(ranking.fold_of[positions]):
+            in_fold = ranking.fold_of[positions] == k
+            with collect_doubts(quietly=True):  # screening has warned already
+                reasons[in_fold] = explanations.reasons(
+                    take(table, positions[in_fold]),
+                    self.schema,
+                    ranking.encoder,
+                    ranking.folds[k],
+                    is_useful,
+                )
+        ranked = pd.Index(self._open_rows(self.scores))
+        added = {
+            "rank": 1 + ranked.get_indexer(positions),
+            "score": self.scores[positions],
+            "reasons": reasons,
+        }
         if self.probabilities is not None:
-            new["probability"] = self.probabilities[top]
-        for place, (name, values) in enumerate(new.items()):
-            frame.insert(
-                place, frames.unused_name(name, frame.columns), values
-            )
+            added["probability"] = self.probabilities[positions]
+
+        if self.source.is_frame:
+            frame = table.iloc[positions].copy()
+        else:
+            frame = pd.DataFrame(index=pd.Index(positions, name="position"))
+        for place, (name, values) in enumerate(added.items()):
+            heading = frames.unused_name(name, frame.columns)
+            frame.insert(place, heading, values)
         return frame
 
     def _as_sheet(self, round: Round) -> DataFrame:
-        return rounds.as_sheet(
-            self._listed_rows(round.rows), round, self.source
-        )
+        listed = self._with_reasons(round.rows)
+        return rounds.as_sheet(listed, round, self.source)
 
     def _as_workbook(self, round: Round) -> bytes:
         listed = self._as_sheet(round)
-        sheet = frames.with_index(listed)
-        texts = [*sheet.columns[: listed.index.nlevels]]
-        texts += [*self.source.schema.texts, *self.source.keys.id_columns]
-        workbook = as_workbook(sheet, self.source.heading("answer"), texts)
-        return files.signed_workbook(workbook)
+        sheet = frames.index_as_columns(listed)
+        text_columns = [
+            *sheet.columns[: listed.index.nlevels],
+            *self.schema.text_columns,
+            *self.source.keys.id_columns,
+        ]
+        answer = self.source.heading("answer")
+        return files.signed_workbook(as_workbook(sheet, answer, text_columns))
 
-    def _having(
-        self,
-        record: Record,
-        audits: tuple[JoinedAudit, ...],
-        doubts: list[Doubt],
-    ) -> "Findings":
-        """Start again from the first list, and learn from a whole record."""
-        first, progress = self._first or self, Progress(self.source, record)
+    def _verdict(
+        self, recall: float = 0.9, confidence: float = 0.9
+    ) -> Verdict:
+        most_found = self.audit.found_share.high if self.audit else 1
+        return decide(self.progress, recall, confidence, most_found)
+
+    def _page(self, k: int) -> str:
+        top = self._best(k)
+        plain_top = self._open_rows(self.rankers[LINEAR].to_numpy())[:k]
+        return report.page(
+            self,
+            top,
+            verdict=self._verdict(),
+            n_labelled=self._n_labelled,
+            n_folds=len(self._ranking.folds),
+            n_shared=np.isin(top, plain_top).sum(),
+        )
+
+    # Learning from answers.
+
+    def _learn_from(self, answered: intake.Answered) -> "Findings":
+        """Start again from the first list, and learn from a whole record.
+
+        So the result does not depend on the order in which answers came.
+        """
+        first = self._first or self
+        progress = Progress(self.source, answered.record)
         found = replace(
             first,
-            labelled=progress.rows.marks(len(self.scores)),
-            diagnostics_=first.diagnostics_ + doubts,
-            _record=progress.record,
-            _audits=audits,
+            labelled=progress.rows.labelled_mask(len(self.scores)),
+            diagnostics_=first.diagnostics_ + answered.doubts,
+            _record=answered.record,
+            _audits=answered.audits,
             _first=first,
-            _Xs=[],
         )
-        audited = np.zeros(len(self.scores), dtype=bool)
-        if audits:
-            audited[audits[-1].rows[audits[-1].rows >= 0]] = True
         if not np.isnan(progress.answers).all():
-            found._folds, found._each = learner.learn(
-                first._folds,
-                first._fold_of,
-                first._each,
-                first._matrices,
-                first._labelled_rows(found.labelled),
-                [p.kind for p in self.source.schema.used if p.kind],
-                progress.answers,
-                progress.is_open,
-                audited,
+            audited = np.zeros(len(self.scores), dtype=bool)
+            if answered.audits:
+                rows = answered.audits[-1].rows
+                audited[rows[rows >= 0]] = True
+            found._ranking = feedback.learn_from_answers(
+                first._ranking,
+                first._X,
+                first._sample_of_labelled(found.labelled),
+                self.schema.kinds,
+                answers=progress.answers,
+                unchecked=progress.is_open,
+                audited=audited,
             )
-            found.scores = blended(found._folds, found._fold_of, found._each)
+            found.scores = found._ranking.scores()
         if self._prior is not None:
             found.hidden = implied_count(self._prior, progress.rows)
-        if audits:
-            audit, is_current = joining.counted(audits, progress, first.scores)
+        if answered.audits:
+            audit, is_current = intake.pool_audits(
+                answered.audits, progress, first.scores
+            )
             found.audit, found.hidden = audit, round(audit.hidden)
             found.diagnostics_ += audit.diagnostics_
             if is_current:
@@ -461,6 +482,8 @@ class Findings:
                 )
         return found
 
+    # The table that the models learnt from, which for new rows is another.
+
     @property
     def _n_labelled(self) -> int:
         """How many labelled rows the models learnt from."""
@@ -468,48 +491,44 @@ class Findings:
             return self._origin.n_labelled
         return int(self.labelled.sum())
 
-    def _labelled_rows(self, labelled: Mask) -> list[Matrix]:
-        """Return a sample of those rows, as each fold encodes them."""
+    def _sample_of_labelled(self, labelled: Mask) -> Matrix:
+        """Return some encoded labelled rows, for the feedback model."""
         if self._origin:
-            return self._origin.labelled
+            return self._origin.X_labelled
         rows = np.random.default_rng(0).permutation(np.flatnonzero(labelled))
-        taken = {id(X): X[rows[: learner.SAMPLED]] for X in self._matrices}
-        return [taken[id(X)] for X in self._matrices]
-
-    def _as_origin(self) -> Origin:
-        reliance = self._reliance
-        reliance = replace(reliance, schema=reliance.schema.of_used_columns())
-        labelled = self._labelled_rows(self.labelled)
-        return Origin(reliance, labelled, self._n_labelled)
-
-    @property
-    def _matrices(self) -> list[Matrix]:
-        if not self._Xs:
-            cells = self._cells(np.arange(len(self.scores)))
-            self._Xs = encoded(self._folds, cells)
-        return self._Xs
+        return self._X[rows[: feedback.SAMPLED_ROWS]]
 
     @cached_property
-    def _reliance(self) -> Reliance:
+    def _training_sample(self) -> TrainingSample:
         if self._origin:
-            return self._origin.reliance
+            return self._origin.sample
         if self._first:
-            return self._first._reliance
+            return self._first._training_sample
         rows = self.source.rows
         rows = replace(rows, labelled=self.labelled[rows.position])
-        rows = subsample(rows, SAMPLED, np.random.default_rng(0))
-        sample = rows, self._cells(rows.position), self._fold_of[rows.position]
-        return Reliance(self.source.schema, self._folds, *sample)
+        rng = np.random.default_rng(0)
+        rows = subsample(rows, explanations.SAMPLED_ROWS, rng)
+        return TrainingSample(
+            self.schema.without_unused_cells(),
+            rows,
+            self._parse(rows.position),
+            self._ranking.take(rows.position),
+        )
 
-    def _by_fold(self, cells: Cells) -> Array:
-        Xs = encoded(self._folds, cells)
-        return np.array([*map(Fold.blend, self._folds, Xs)])
+    def _as_origin(self) -> Origin:
+        X_labelled = self._sample_of_labelled(self.labelled)
+        return Origin(self._training_sample, X_labelled, self._n_labelled)
 
-    def _cells(self, positions: Array) -> Cells:
-        with collect_doubts(quietly=True):  # the fit has warned already
-            return self.source.schema.read(take(self.source.table, positions))
+    @cached_property
+    def _X(self) -> Matrix:
+        """The whole table, encoded."""
+        return self._ranking.encoder(self._parse(np.arange(len(self.scores))))
+
+    def _parse(self, positions: Array) -> ParsedTable:
+        with collect_doubts(quietly=True):  # screening has warned already
+            return self.schema.read(take(self.source.table, positions))
 
 
-def implied_count(prior: float, rows: Places) -> int:
+def implied_count(prior: float, rows: TableRows) -> int:
     """Return the number of unlabeled positives that a prior implies."""
     return round((prior - rows.share) * np.count_nonzero(rows.in_population))

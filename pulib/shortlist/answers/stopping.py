@@ -14,7 +14,7 @@ import numpy as np
 
 from pulib.core.types import Array
 from pulib.inputs.arguments import check_number
-from pulib.shortlist.answers.progress import Progress
+from pulib.shortlist.answers.record import Progress
 
 # The share of the evidence that a drawn yes leaves. Any value between 0 and 1
 # gives a valid test; it only changes how soon the test can end.
@@ -46,8 +46,22 @@ class Stopping(NamedTuple):
         return self.sentence
 
 
+class Verdict(NamedTuple):
+    """A decision on stopping, with its `headline` apart from its `reasons`."""
+
+    stop: bool | None
+    pvalue: float
+    headline: str
+    reasons: list[str]
+
+    def as_stopping(self) -> Stopping:
+        sentence = " ".join([self.headline, *self.reasons])
+        return Stopping(self.stop, self.pvalue, sentence)
+
+
 def fewest_too_many(n_known: int, recall: float) -> int:
     """Return the least number of missed positives that spoils the recall."""
+    # The small term keeps a rounding error from losing a whole number.
     return int(n_known / recall - n_known + 1e-9) + 1
 
 
@@ -84,10 +98,10 @@ def log_evidence(progress: Progress, recall: float) -> Array:
     return np.cumsum(factors)
 
 
-def pvalue(progress: Progress, recall: float) -> float:
-    """Test that under a share `recall` of the positives has been found."""
+def _pvalue(progress: Progress, recall: float) -> float:
+    """Test the supposition that the share found is below `recall`."""
     missed = fewest_too_many(progress.n_known, recall)
-    n_open, n_unsure = progress.is_open.sum(), progress.unsure.sum()
+    n_open, n_unsure = progress.is_open.sum(), progress.is_unsure.sum()
     if missed > n_open + n_unsure:  # too few rows are left to hold them
         return 0.0
     if missed <= n_unsure + progress.n_added:
@@ -95,41 +109,46 @@ def pvalue(progress: Progress, recall: float) -> float:
     return float(np.exp(-log_evidence(progress, recall).max(initial=0)))
 
 
-def verdict(
-    progress: Progress, recall: float, confidence: float, most_found: float = 1
-) -> Stopping:
-    """Decide, and say why. An audit may put the recall at `most_found`."""
+def decide(
+    progress: Progress, recall: float, confidence: float, most_found: float
+) -> Verdict:
+    """Decide whether to stop, and say why.
+
+    `most_found` is the highest share found that an audit allows, or else 1.
+    """
     check_number("recall", recall, 0.01, 1)
     check_number("confidence", confidence, 0.01, 0.999)
     if np.isnan(progress.record.answers).all() and progress.is_open.any():
-        return Stopping(
+        return Verdict(
             None,
             np.nan,
-            "There is no verdict on stopping, since no row has been checked. "
-            "Start with next_round or write_round.",
+            "There is no verdict on stopping, since no row has been checked.",
+            ["Start with next_round or write_round."],
         )
-    p = pvalue(progress, recall)
-    contradicted = most_found < recall and p > 0
-    stop = p <= 1 - confidence and not contradicted
+    pvalue = _pvalue(progress, recall)
+    # A p-value of 0 comes from counting the rows, which no audit can overrule.
+    audit_disagrees = most_found < recall and pvalue > 0
+    stop = pvalue <= 1 - confidence and not audit_disagrees
     lead = "You may stop: it is" if stop else "Go on: it is not yet"
-    sentences = [
+    headline = (
         f"{lead} {100 * confidence:g}% sure that {100 * recall:g}% of the "
         "positives are found."
-    ]
-    if contradicted:
-        sentences.append(f"The audit puts it at {most_found:.0%} at most.")
+    )
+    reasons = []
+    if audit_disagrees:
+        reasons.append(f"The audit puts it at {most_found:.0%} at most.")
     if not stop:
-        sentences += _obstacles(progress)
-    if n_departed := progress.finds[progress.record.n_rows :].sum():
-        sentences.append(
+        reasons += _obstacles(progress)
+    if n_departed := progress.n_departed_finds:
+        reasons.append(
             f"Finds that have left the table, and still count: {n_departed:,}."
         )
-    if n_unsure := progress.unsure.sum():
-        sentences.append(
+    if n_unsure := progress.is_unsure.sum():
+        reasons.append(
             f"Rows marked unsure: {n_unsure:,}. Until they get a yes or a no, "
             "they count as positives that were missed."
         )
-    return Stopping(stop, p, " ".join(sentences))
+    return Verdict(stop, pvalue, headline, reasons)
 
 
 def _obstacles(progress: Progress) -> list[str]:

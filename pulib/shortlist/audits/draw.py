@@ -1,29 +1,28 @@
-"""One stratified draw of unlabeled rows, and what its answers can count."""
+"""One stratified sample of unlabeled rows, and what its answers can count.
+
+The `answers` that the methods take have one entry for each drawn row: 1, 0,
+or NaN if it has none.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
-from pulib.core.types import Array, Mask
+from pulib.core.types import Array, Mask, Rng
 from pulib.extras import pd
-from pulib.inputs.training_rows import Places
-from pulib.shortlist.answers.hashing import index_hashes
-from pulib.shortlist.audits.strata import (
-    Estimate,
-    allocation,
-    margin,
-    stratify,
-)
+from pulib.shortlist.audits.strata import Estimate, margin, stratify
+from pulib.shortlist.sheets.keys import index_hashes
+from pulib.shortlist.storage import Stored
+from pulib.shortlist.table import TableRows
 
-FEW_FINDS = 5
-FEWEST_DRAWS = 4  # in a stratum's part of a list; else it joins the next
+FEW_FINDS = 5  # a sample with fewer says little of where the positives are
+FEWEST_DRAWS = 4  # in a stratum's part of a list; with fewer it is merged
 
 
-class HashedIndex(NamedTuple):
+@dataclass(frozen=True)
+class HashedIndex(Stored):
     """A table's index, without the IDs that it may hold."""
 
     name: Hashable
@@ -38,78 +37,81 @@ class HashedIndex(NamedTuple):
         if len(index) != len(self.hashes):
             return False
         hashes = index_hashes(index)
-        same_labels = np.isin(hashes, self.hashes).all()
-        return bool(same_labels and np.any(hashes != self.hashes))
+        has_same_labels = np.isin(hashes, self.hashes).all()
+        return bool(has_same_labels and np.any(hashes != self.hashes))
+
+
+def _no_positions() -> Array:
+    return np.empty(0, dtype=int)
 
 
 @dataclass(frozen=True)
-class Draw:
-    """Strata of `N` rows, from which `n` were drawn, at the positions `rows`.
+class Draw(Stored):
+    """The design of a stratified sample, and the rows that it drew.
 
-    `known` has the table's rows, less any empty ones. `stratum` has a number
-    for each position: -1 if it is in none. `index` is the table's. The
-    rows at `yes` and `no` had been checked before, and could not be drawn.
-    Another `n_departed` rows had had a yes, and had left the table.
+    Attributes
+    ----------
+    table_rows : TableRows
+        The table's rows and labels at the time of the draw.
+    scores : array or None
+        The ranking that the strata were cut from.
+    stratum : array
+        For each row of the table its stratum, or -1 if it could not be drawn.
+    N, n : array
+        For each stratum, its number of rows, and how many were drawn.
+    rows : array
+        The positions that were drawn.
+    index : HashedIndex or None
+        The table's index.
+    earlier_yeses, earlier_noes : array
+        The positions that had been checked before, and could not be drawn.
+    n_departed : int
+        How many more rows had had a yes, and had left the table.
     """
 
-    known: Places
+    table_rows: TableRows
     scores: Array | None
     stratum: Array
     N: Array
     n: Array
     rows: Array
     index: HashedIndex | None = None
-    yes: Array = field(default_factory=lambda: np.empty(0, dtype=int))
-    no: Array = field(default_factory=lambda: np.empty(0, dtype=int))
+    earlier_yeses: Array = field(default_factory=_no_positions)
+    earlier_noes: Array = field(default_factory=_no_positions)
     n_departed: int = 0
 
-    @classmethod
-    def of(
-        cls,
-        known: Places,
-        answers: Array,
-        scores: Array | None,
-        size: int,
-        rng: np.random.Generator,
-    ) -> "Draw":
-        length, others = len(answers), known.position[~known.labelled]
-        g = np.zeros(length) if scores is None else scores
-        order = rng.permutation(others[np.isnan(answers[others])])
-        order = order[np.argsort(-g[order], kind="stable")]
-        N, n = strata_for(g[order], size, tilt_for(known, len(order), size))
-        stratum, place = np.full((2, length), -1)
-        stratum[order] = np.repeat(np.arange(len(N)), N)
-        place[known.position] = rng.permutation(known.group.max() + 1)[
-            known.group
-        ]
-        rows = []
-        for j, members in enumerate(np.split(order, N.cumsum()[:-1])):
-            # Sorted, so that a seed's draw outlasts a change of the last bit.
-            members = rng.permutation(np.sort(members))
-            # Even steps through shuffled groups seldom meet a group twice.
-            members = members[np.argsort(place[members], kind="stable")]
-            steps = np.arange(n[j]) * N[j] + rng.integers(N[j])
-            rows.append(members[steps // n[j]])
-        drawn = rng.permutation(np.concatenate(rows))
-        yes, no = (np.flatnonzero(answers == k) for k in (1, 0))
-        return cls(known, scores, stratum, N, n, drawn, None, yes, no)
-
-    def tilt(self, size: int) -> float:
-        return tilt_for(self.known, self.N.sum(), size)
+    @property
+    def n_rows(self) -> int:
+        """The length of the table."""
+        return len(self.stratum)
 
     @property
-    def ranked_by(self) -> Array:
-        blank = np.zeros(len(self.stratum))
-        return blank if self.scores is None else self.scores
+    def n_checked_before(self) -> int:
+        return len(self.earlier_yeses) + len(self.earlier_noes)
 
     @property
-    def labelled(self) -> Array:
-        """The positions of the labelled rows."""
-        return self.known.position[self.known.labelled]
+    def scores_or_zeros(self) -> Array:
+        return np.zeros(self.n_rows) if self.scores is None else self.scores
+
+    @property
+    def labelled_positions(self) -> Array:
+        return self.table_rows.labelled_positions
 
     @property
     def chances(self) -> Array:
-        return np.append(self.n / self.N, 0)[self.stratum]
+        """Each row's chance of being drawn."""
+        return self._by_row(self.n / self.N)
+
+    @property
+    def can_test_bias(self) -> bool:
+        labelled_scores = self.scores_or_zeros[self.labelled_positions]
+        return not (np.isnan(labelled_scores).any() or self.n_checked_before)
+
+    def top_weight(self, size: int) -> float:
+        """Say how far a draw of this size from these rows favours the top."""
+        return _top_weight(self.table_rows, self.N.sum(), size)
+
+    # A draw that was read from a workbook alone overrides the next four.
 
     @property
     def positions(self) -> Array:
@@ -119,126 +121,185 @@ class Draw:
     @property
     def fingerprint(self) -> str:
         """Equal for draws from tables with the same labels."""
-        return fingerprint_of(self.known)
-
-    @property
-    def can_test_bias(self) -> bool:
-        scored = not np.isnan(self.ranked_by[self.labelled]).any()
-        return scored and not len(self.yes) + len(self.no)
+        return fingerprint_of(self.table_rows)
 
     def require_table(self) -> None:
         """Refuse, if the draw does not know which rows are labelled."""
 
     def on_table(
-        self, known: Places, scores: Array, index: HashedIndex | None
+        self, table_rows: TableRows, scores: Array, index: HashedIndex | None
     ) -> "Draw":
-        """Return it with all that it can learn from the table it is of."""
+        """Return the draw with all that its own table can add to it."""
         return self
 
-    def places(self, rows: Array) -> Array:
+    def unlabeled_numbers(self, positions: Array) -> Array:
         """Number rows among the unlabeled, as every draw from a table does."""
-        return self.known.position[~self.known.labelled].searchsorted(rows)
+        return self.table_rows.unlabeled_positions.searchsorted(positions)
 
     def ranking(self) -> Array:
-        """Return the unlabeled rows' positions, best first."""
-        others = np.flatnonzero(self.stratum >= 0)
-        return others[
-            np.lexsort([self.stratum[others], -self.ranked_by[others]])
-        ]
+        """Return the positions that could be drawn, best first."""
+        rows = np.flatnonzero(self.stratum >= 0)
+        order = np.lexsort([self.stratum[rows], -self.scores_or_zeros[rows]])
+        return rows[order]
 
     def answered(self, answers: Array) -> tuple[Array, Array]:
         """Return the positions that have an answer, and their classes."""
-        return self.rows[~np.isnan(answers)], answers[~np.isnan(answers)]
-
-    def expected(self, answers: Array) -> Array:
-        """Give a drawn row its answer, and any other its stratum's share."""
-        filled = self._filled(answers)
-        shares = np.bincount(self.stratum[self.rows], filled) / self.n
-        expected = np.append(shares, 0)[self.stratum]
-        expected[self.rows] = filled
-        return expected
+        has_answer = ~np.isnan(answers)
+        return self.rows[has_answer], answers[has_answer]
 
     def hits(self, answers: Array, top: Mask, level: float) -> Estimate:
         """Count as `count` does, but so that a longer list holds no fewer."""
-        middle, low, high = self.count(answers, top, level)
+        estimate, low, high = self.count(answers, top, level)
         if top.sum() < self.N.sum():
-            middle = float(self.expected(answers)[top].sum())
-        return Estimate(middle, min(low, middle), max(high, middle))
+            estimate = float(self._expected(answers)[top].sum())
+        return Estimate(estimate, min(low, estimate), max(high, estimate))
 
     def count(self, answers: Array, chosen: Mask, level: float) -> Estimate:
         """Count the positives among the chosen unlabeled rows.
 
-        A missing answer is NaN. It counts as no for the low end, and as yes
-        for the high end.
+        A missing answer counts as no for the low end of the interval, and as
+        yes for the high end.
         """
-        ends = np.add(
-            self._count(answers, chosen, level), chosen[self.yes].sum()
-        )
-        return Estimate(*ends.tolist())
+        n_known = int(chosen[self.earlier_yeses].sum())
+        in_strata = self._count_in_strata(answers, chosen, level)
+        return Estimate(*(value + n_known for value in in_strata))
 
-    def _count(self, answers: Array, chosen: Mask, level: float) -> Estimate:
-        listed = self.stratum[chosen & (self.stratum >= 0)]
-        sizes = np.bincount(listed, minlength=len(self.N))
-        inside, filled = chosen[self.rows], self._filled(answers)
-        if not inside.any():
-            guess = self.expected(answers)[chosen].sum()
-            return Estimate(float(guess), 0.0, float(len(listed)))
-        y, stratum = answers[inside], self.stratum[self.rows[inside]]
-        draws = np.bincount(stratum, minlength=len(sizes))
-        cell = _joined(draws)
-        at, w = cell[stratum], (self.N / self.n)[stratum]
-        N, mass = np.bincount(cell, sizes), np.bincount(at, w)
-        n = mass**2 / np.bincount(at, w**2)  # as many draws of equal weight
-        likely, yes, no = (
-            np.bincount(at, w * v) / mass
-            for v in (filled[inside], y == 1, y == 0)
-        )
-        middle, low = N @ likely, N @ yes - margin(N, n, yes, level)
+    def _count_in_strata(
+        self, answers: Array, chosen: Mask, level: float
+    ) -> Estimate:
+        """Count the positives among the chosen rows that could be drawn."""
+        n_strata = len(self.N)
+        chosen_strata = self.stratum[chosen & (self.stratum >= 0)]
+        n_chosen = len(chosen_strata)
+        is_inside = chosen[self.rows]
+        if not is_inside.any():
+            guess = self._expected(answers)[chosen].sum()
+            return Estimate(float(guess), 0.0, float(n_chosen))
+        y, stratum = answers[is_inside], self.stratum[self.rows[is_inside]]
+        sizes = np.bincount(chosen_strata, minlength=n_strata)
+        draws = np.bincount(stratum, minlength=n_strata)
+
+        # A stratum may have few of its draws among the chosen rows, so we
+        # merge neighbours. In a merged stratum the draws differ in weight.
+        merged = _merge_small_strata(draws)
+        part, weight = merged[stratum], (self.N / self.n)[stratum]
+        total_weight = np.bincount(part, weight)
+        N = np.bincount(merged, sizes)
+        n = total_weight**2 / np.bincount(part, weight**2)  # Kish's size
+
+        def shares(values: Array) -> Array:
+            return np.bincount(part, weight * values) / total_weight
+
+        estimate = N @ shares(self._filled(answers)[is_inside])
+        yes, no = shares(y == 1), shares(y == 0)
+        low = N @ yes - margin(N, n, yes, level)
         high = N @ (1 - no) + margin(N, n, no, level)
-        # Rows whose stratum gave the list no draw may be unlike the rest.
-        blind = np.minimum(sizes, 3 * self.N / self.n)[draws == 0]
-        blind, share = blind.max(initial=0), middle / len(listed)
-        low = middle - np.hypot(middle - low, blind * share)
-        high = middle + np.hypot(high - middle, blind * (1 - share))
-        least, most = np.sum(y == 1), len(listed) - np.sum(y == 0)
-        return Estimate(*np.clip([middle, low, high], least, most).tolist())
+
+        # Chosen rows whose stratum gave them no draw may be unlike the rest.
+        # We allow for the largest such part, up to the worth of three draws.
+        unseen = np.minimum(sizes, 3 * self.N / self.n)[draws == 0]
+        n_unseen, share = unseen.max(initial=0), estimate / n_chosen
+        low = estimate - np.hypot(estimate - low, n_unseen * share)
+        high = estimate + np.hypot(high - estimate, n_unseen * (1 - share))
+        least, most = np.sum(y == 1), n_chosen - np.sum(y == 0)
+        return Estimate(*np.clip([estimate, low, high], least, most).tolist())
+
+    def _expected(self, answers: Array) -> Array:
+        """Give a drawn row its answer, and any other its stratum's share."""
+        filled = self._filled(answers)
+        shares = np.bincount(self.stratum[self.rows], filled) / self.n
+        expected = self._by_row(shares)
+        expected[self.rows] = filled
+        return expected
 
     def _filled(self, answers: Array) -> Array:
         """Take a missing answer to be like the others in its stratum."""
-        stratum, known = self.stratum[self.rows], ~np.isnan(answers)
+        stratum, has_answer = self.stratum[self.rows], ~np.isnan(answers)
+        n_yeses = np.bincount(stratum, answers == 1)
+        n_answers = np.bincount(stratum, has_answer)
         # A stratum with no answer at all gets the mean of the others.
-        yes = np.bincount(stratum, answers == 1) + 1e-9 * np.nanmean(answers)
-        shares = yes / (np.bincount(stratum, known) + 1e-9)
-        return np.where(known, answers, shares[stratum])
+        shares = np.full(len(n_answers), np.nanmean(answers))
+        np.divide(n_yeses, n_answers, out=shares, where=n_answers > 0)
+        return np.where(has_answer, answers, shares[stratum])
+
+    def _by_row(self, by_stratum: Array) -> Array:
+        """Give each row its stratum's value, or 0 if it is in none."""
+        return np.where(self.stratum >= 0, by_stratum[self.stratum], 0.0)
 
 
-def fingerprint_of(rows: Places) -> str:
-    marks = 2 * rows.position + rows.labelled
-    return sha256(marks.astype("<i8").tobytes()).hexdigest()
+def draw_sample(
+    table_rows: TableRows,
+    answers: Array,
+    scores: Array | None,
+    size: int,
+    rng: Rng,
+) -> Draw:
+    """Draw `size` of the unlabeled rows that have no answer yet.
+
+    Here `answers` has an entry for each row of the table.
+    """
+    n_rows, unlabeled = len(answers), table_rows.unlabeled_positions
+    ranked_by = np.zeros(n_rows) if scores is None else scores
+    shuffled = rng.permutation(unlabeled[np.isnan(answers[unlabeled])])
+    ranking = shuffled[np.argsort(-ranked_by[shuffled], kind="stable")]
+    top_weight = _top_weight(table_rows, len(ranking), size)
+    N, n = stratify(ranked_by[ranking], size, top_weight)
+    stratum = np.full(n_rows, -1)
+    stratum[ranking] = np.repeat(np.arange(len(N)), N)
+
+    # Within a stratum, we line the rows up by group, with the groups in a
+    # random order, and take even steps. Those seldom meet a group twice.
+    group_order = rng.permutation(table_rows.group.max() + 1)
+    group_rank = np.full(n_rows, -1)
+    group_rank[table_rows.position] = group_order[table_rows.group]
+    drawn = []
+    for j, members in enumerate(np.split(ranking, N.cumsum()[:-1])):
+        # Sorted, so that a seed's draw outlasts a score's rounding errors.
+        members = rng.permutation(np.sort(members))
+        members = members[np.argsort(group_rank[members], kind="stable")]
+        start = rng.integers(N[j])
+        drawn.append(members[(start + np.arange(n[j]) * N[j]) // n[j]])
+    return Draw(
+        table_rows,
+        scores,
+        stratum,
+        N,
+        n,
+        rows=rng.permutation(np.concatenate(drawn)),
+        earlier_yeses=np.flatnonzero(answers == 1),
+        earlier_noes=np.flatnonzero(answers == 0),
+    )
 
 
-def tilt_for(known: Places, n_open: int, size: int) -> float:
-    """Say how far the draw leans to the top, from 0 to 1.
+def fingerprint_of(rows: TableRows) -> str:
+    """Hash which rows a table has, and which are labelled.
+
+    Users' workbooks hold this hash, so it must never change.
+    """
+    codes = 2 * rows.position + rows.labelled.astype(int)
+    return sha256(codes.astype("<i8").tobytes()).hexdigest()
+
+
+def _top_weight(table_rows: TableRows, n_open: int, size: int) -> float:
+    """Say how far the draw favours the top of the list, from 0 to 1.
 
     With few positives, the interval's high end rests on the bottom rows, so
-    leaning only widens it. That is so once the top has been checked, or if the
-    draw would meet few positives, were as many hidden as are labelled.
+    favouring the top only widens it. That is so once the top has been checked,
+    or if the draw would meet few positives, were as many hidden as labelled.
     """
-    few = size * known.labelled.sum() < FEW_FINDS * n_open
-    return 0.2 if few or n_open < np.sum(~known.labelled) else 0.5
+    expects_few = size * table_rows.labelled.sum() < FEW_FINDS * n_open
+    top_is_checked = n_open < np.sum(~table_rows.labelled)
+    return 0.2 if expects_few or top_is_checked else 0.5
 
 
-def strata_for(scores: Array, size: int, tilt: float) -> tuple[Array, Array]:
-    """Stratify falling scores. Equal ones ask for equal chances."""
-    depth = (rankdata(-scores) - 0.5) / len(scores)
-    return stratify(1 - tilt + tilt * allocation(depth), size)
-
-
-def _joined(draws: Array) -> Array:
-    """Number the runs of neighbouring strata that hold enough draws."""
-    cell, held, number = np.empty(len(draws), dtype=int), 0, 0
+def _merge_small_strata(draws: Array) -> Array:
+    """Number the runs of neighbouring strata that have enough draws."""
+    run_of = np.empty(len(draws), dtype=int)
+    n_full_runs, draws_in_run = 0, 0
     for j, count in enumerate(draws):
-        cell[j], held = number, held + count
-        if held >= FEWEST_DRAWS:
-            held, number = 0, number + 1
-    return cell.clip(max=max(number - 1, 0))
+        run_of[j] = n_full_runs
+        draws_in_run += count
+        if draws_in_run >= FEWEST_DRAWS:
+            n_full_runs, draws_in_run = n_full_runs + 1, 0
+    # What is left over at the end joins the last full run.
+    return run_of.clip(max=max(n_full_runs - 1, 0))

@@ -15,20 +15,26 @@ from pulib.inputs.arguments import (
     check_seed,
 )
 from pulib.inputs.labels import check_aligned, one_for_each_row
-from pulib.inputs.training_rows import Places
-from pulib.shortlist.answers import files, reading
-from pulib.shortlist.answers.csv_files import as_csv
-from pulib.shortlist.answers.files import File
-from pulib.shortlist.answers.progress import Ranking
-from pulib.shortlist.answers.workbooks import as_workbook
 from pulib.shortlist.audits import design, placing
-from pulib.shortlist.audits.audit import LEVEL, Audit, checked
-from pulib.shortlist.audits.draw import Draw, HashedIndex, strata_for
-from pulib.shortlist.audits.sheet import Sheet
-from pulib.shortlist.audits.strata import adding_up, margin
-from pulib.shortlist.screening.validation import LabelledTable
+from pulib.shortlist.audits.audit import (
+    LEVEL,
+    Audit,
+    check_missing_answers,
+    count_answers,
+)
+from pulib.shortlist.audits.draw import Draw, HashedIndex, draw_sample
+from pulib.shortlist.audits.placing import RankedTable
+from pulib.shortlist.audits.sheet import AuditSheet
+from pulib.shortlist.audits.strata import chances_with_total, margin, stratify
+from pulib.shortlist.sheets import files, reading
+from pulib.shortlist.sheets.files import File
+from pulib.shortlist.sheets.workbooks import as_workbook
+from pulib.shortlist.storage import Stored
+from pulib.shortlist.table import LabelledTable, TableRows
 
-TEMPER = 0.7  # hidden positives crowd the top less than labelled ones do
+# Hidden positives crowd the top of a list less than labelled ones do. To guess
+# where they lie, we raise the labelled rows' density to this power.
+FLATTENING = 0.7
 
 
 def plan_audit(
@@ -80,59 +86,50 @@ def plan_audit(
     >>> bool(low < y.mean() < high < low + 0.1)
     True
     """
-    found = scores if isinstance(scores, Ranking) else None
+    found = scores if isinstance(scores, RankedTable) else None
     if sampling is None:
         sampling = found.source.rows.sampling if found else "single-sample"
     check_choice("sampling", sampling, SAMPLINGS)
     rng = check_seed(random_state)
     check_aligned(table=table, s=s, scores=scores, groups=groups)
-    own = found.source.table if found and table is None else table
-    # Findings have already said what was odd about their labels.
-    with collect_doubts("label-coding" if found else ""):
-        source = LabelledTable.of(own, s, groups, sampling)
-    if source.indexed and (
-        table is not None or found and found.source.indexed
-    ):
-        check_aligned(strictly=True, table=own, s=s, groups=groups)
-    rows, n_departed = source.rows, 0
-    length = len(rows) if own is None else source.table.shape[0]
-    answers = np.full(length, np.nan)
+    source = _checked_source(table, s, groups, sampling, found)
+
     if found:
-        rows = _rows_of_findings(found, source, regroup=groups is not None)
+        rows = _rows_of_findings(found, source, has_groups=groups is not None)
         scores, answers = found.scores, found.progress.answers
-        n_departed = int(found.progress.finds[length:].sum())
+    else:
+        rows, answers = source.rows, np.full(source.n_rows, np.nan)
+    unlabeled = rows.unlabeled_positions
     what = "n, the number of unlabeled rows to check,"
-    check_count(what, n, 1, int(np.sum(~rows.labelled)))
-    n_open = int(np.isnan(answers[rows.position[~rows.labelled]]).sum())
+    check_count(what, n, 1, len(unlabeled))
+    n_open = int(np.isnan(answers[unlabeled]).sum())
     if not n_open:
         raise ValueError("Every row has been checked: none is left to audit.")
-    n = min(n, n_open)
     if scores is not None:
-        scores = _checked_scores(scores, length, rows)
-    draw = Draw.of(rows, answers, scores, n, rng)
+        scores = _checked_scores(scores, source.n_rows, unlabeled)
+    draw = draw_sample(rows, answers, scores, min(n, n_open), rng)
 
     shown = source.table
-    if source.index is None and hasattr(s, "iloc"):
-        shown = pd.DataFrame(index=s.index)
-    index = HashedIndex.of(getattr(shown, "index", None))
-    draw = replace(draw, index=index, n_departed=n_departed)
+    if not source.is_frame and hasattr(s, "iloc"):
+        shown = pd.DataFrame(index=s.index)  # the only names that rows have
+    draw = replace(draw, index=HashedIndex.of(getattr(shown, "index", None)))
     if found:
-        keys, schema = found.source.keys, found.source.schema
+        draw = replace(draw, n_departed=found.progress.n_departed_finds)
+        keys, schema = found.source.keys, found.schema
         ids = [*keys.all_ids, *schema.ids]
-        sheet = Sheet.of(shown, draw.rows, keys, ids, schema.texts)
-    elif own is not None:
-        sheet = Sheet.of(
-            shown, draw.rows, source.keys, source.keys.all_ids, []
-        )
+        sheet = AuditSheet.of(shown, draw.rows, keys, ids, schema.text_columns)
+    elif source.table is not None:
+        keys = source.keys
+        sheet = AuditSheet.of(shown, draw.rows, keys, keys.all_ids)
     else:
-        sheet = Sheet.of(shown, draw.rows, None, [], [])
+        sheet = AuditSheet.of(shown, draw.rows)
     return AuditPlan(draw.positions, draw.chances, draw, sheet)
 
 
 def read_audit(
     path: File | list[File],
     *,
-    findings: Ranking | None = None,
+    findings: RankedTable | None = None,
     level: float = LEVEL,
 ) -> Audit:
     """Return the :class:`Audit` of a filled workbook, from ``plan.to_excel``.
@@ -144,58 +141,82 @@ def read_audit(
     `level` is the share of audits whose interval should hold the truth.
     """
     paths = path if isinstance(path, list | tuple) else [path]
-    opened = [file for own in paths for file in reading.open_files(own)]
-    audits = design.grouped_by_design(opened)
-    if len(audits) != 1:
+    opened = [file for one in paths for file in reading.open_files(one)]
+    audits = design.group_by_design(opened)
+    if not audits:
+        raise ValueError(
+            f"In {path}, the hidden sheet with the audit's design is missing. "
+            "Pass the workbook that plan.to_excel wrote as well, or give this "
+            "one to plan.complete."
+        )
+    if len(audits) > 1:
         names = [copies[0].name for copies in audits]
         raise ValueError(
             f"These are the workbooks of different audits: {names}. Read each "
             "by itself, and pool them."
-            if audits
-            else f"In {path}, the hidden sheet with the audit's design is "
-            "missing. Pass the workbook that plan.to_excel wrote as well, "
-            "or give this one to plan.complete."
         )
     plain_copies = [file for file in opened if file.design is None]
     draw, sheet, y = design.read_copies(audits[0] + plain_copies)
     if findings is not None:
         draw = placing.require_same_table(draw, sheet, y, findings)
-    return checked(Audit.of(draw, sheet, y, level))
+    return check_missing_answers(count_answers(draw, sheet, y, level))
+
+
+def _checked_source(
+    table: Table,
+    s: Column,
+    groups: Column,
+    sampling: str,
+    found: RankedTable | None,
+) -> LabelledTable:
+    """Check the table and its labels. The findings' table is the default."""
+    has_own_index = hasattr(table, "iloc")
+    if table is None and found:
+        table, has_own_index = found.source.table, found.source.has_own_index
+    # Findings have already said what was odd about their labels.
+    already_said = ["label-coding"] if found else []
+    with collect_doubts(*already_said):
+        source = LabelledTable.of(table, s, groups, sampling)
+    if has_own_index and source.is_frame:
+        check_aligned(strictly=True, table=table, s=s, groups=groups)
+    return source
 
 
 def _rows_of_findings(
-    found: Ranking, source: LabelledTable, regroup: bool
-) -> Places:
+    found: RankedTable, source: LabelledTable, has_groups: bool
+) -> TableRows:
     """Return the findings' rows, if the plan was given the same ones."""
     given, own = source.rows, found.progress.rows
-    same = np.array_equal(given.position, own.position) and any(
+    # The given labels may or may not include the finds that were flagged.
+    has_same_labels = np.array_equal(given.position, own.position) and any(
         np.array_equal(given.labelled, rows.labelled)
         for rows in (own, found.source.rows)
     )
-    if same and source.indexed and found.source.indexed:
+    is_reordered = False
+    if source.has_own_index and found.source.has_own_index:
         theirs, ours = source.table.index, found.source.table.index
-        same = theirs.equals(ours) or not theirs.isin(ours).all()
-    if not same:
+        is_reordered = not theirs.equals(ours) and theirs.isin(ours).all()
+    if is_reordered or not has_same_labels:
         raise ValueError(
             "The audit and the findings must have the same s, with the rows "
             "in the same order."
         )
-    group = given.group if regroup else own.group
+    group = given.group if has_groups else own.group
     return replace(given, labelled=own.labelled, group=group)
 
 
-def _checked_scores(scores: Column, length: int, rows: Places) -> Array:
-    scores = one_for_each_row("scores", scores, length).astype(float)
-    if blank := np.isnan(scores[rows.position[~rows.labelled]]).sum():
+def _checked_scores(scores: Column, n_rows: int, unlabeled: Array) -> Array:
+    scores = one_for_each_row("scores", scores, n_rows).astype(float)
+    if n_blank := np.isnan(scores[unlabeled]).sum():
         raise ValueError(
-            f"scores is blank (NaN) for {blank} unlabeled rows. Give them any "
-            "score, such as the median: a poor one does no harm."
+            f"scores is blank (NaN) for {n_blank} unlabeled rows. Give them "
+            "any score, such as the median: a poor one does no harm."
         )
     return scores
 
 
 @dataclass(repr=False, eq=False)
-class AuditPlan:
+class AuditPlan(Stored):
     """The result of :func:`plan_audit`: the drawn rows, and no others.
 
     Its workbook is enough to finish the audit. With any other way of
@@ -212,7 +233,7 @@ class AuditPlan:
     rows: Array
     chances: Array
     _draw: Draw
-    _sheet: Sheet
+    _sheet: AuditSheet
 
     def __post_init__(self) -> None:
         self.rows.setflags(write=False)  # a list of answers follows them
@@ -227,27 +248,31 @@ class AuditPlan:
         `prior` is your guess. By default, as many positives are hidden as
         are labelled, but no more than half of the unlabeled rows.
         """
-        rows, scores = self._draw.known, self._draw.ranked_by
-        others = np.sort(scores[self._draw.stratum >= 0])[::-1]
+        draw = self._draw
+        rows, scores = draw.table_rows, draw.scores_or_zeros
+        falling = np.sort(scores[draw.stratum >= 0])[::-1]
         n = len(self.rows) if n is None else n
-        check_count("n", n, 1, len(others))
-        population = np.count_nonzero(rows.in_population)
-        hidden = min(rows.labelled.sum(), len(others) / 2)
-        if prior is not None:
+        check_count("n", n, 1, len(falling))
+        n_population = np.count_nonzero(rows.in_population)
+        if prior is None:
+            n_hidden = min(rows.labelled.sum(), len(falling) / 2)
+        else:
             prior = check_prior(prior, rows.share, rows.sampling)
-            hidden = (prior - rows.share) * population - len(self._draw.yes)
-            hidden = np.clip(hidden, 0.5, len(others) - 0.5)
-        N, draws = strata_for(others, n, self._draw.tilt(n))
+            n_hidden = (prior - rows.share) * n_population
+            n_hidden -= len(draw.earlier_yeses)
+            n_hidden = np.clip(n_hidden, 0.5, len(falling) - 0.5)
+        N, draws = stratify(falling, n, draw.top_weight(n))
+
         # Hidden positives are guessed to lie where the labelled ones do.
-        floors = others[N.cumsum()[:-1] - 1]
-        at = np.searchsorted(-floors, -scores[rows.position[rows.labelled]])
-        density = (np.bincount(at, minlength=len(N)) + N / N.sum()) / N
-        shares = adding_up(TEMPER * np.log(density), hidden, N)
-        both = (
-            min(margin(N, draws, p, 0.9), float(N @ p))
-            for p in (shares, 1 - shares)
-        )
-        return float(sum(both) / population)
+        lowest_scores = falling[N.cumsum()[:-1] - 1]
+        labelled_scores = scores[rows.labelled_positions]
+        stratum = np.searchsorted(-lowest_scores, -labelled_scores)
+        # One more label, spread over all rows, keeps every density above 0.
+        density = (np.bincount(stratum, minlength=len(N)) + N / N.sum()) / N
+        shares = chances_with_total(FLATTENING * np.log(density), n_hidden, N)
+        down = min(margin(N, draws, shares, LEVEL), float(N @ shares))
+        up = min(margin(N, draws, 1 - shares, LEVEL), float(N @ (1 - shares)))
+        return float((down + up) / n_population)
 
     def sheet(self) -> DataFrame:
         """Return the rows to check, as a frame with an empty column "answer".
@@ -263,19 +288,18 @@ class AuditPlan:
         Once filled, it is all that :func:`read_audit` needs. The design is on
         a hidden sheet, which holds no cell of the table.
         """
-        sheet, hidden = self._sheet, design.design(self._draw, self._sheet)
-        with files.writing(path, files.never) as file:
-            file.write(
-                as_workbook(sheet.frame, sheet.answer, sheet.texts, hidden)
-            )
+        sheet, hidden = self._sheet, design.as_design(self._draw, self._sheet)
+        with files.writing(path) as file:
+            texts = sheet.text_columns
+            file.write(as_workbook(sheet.frame, sheet.answer, texts, hidden))
 
     def to_csv(self, path: File) -> None:
         """Write the sheet as a CSV file, but never over another file.
 
         Text that would run as a formula gets an apostrophe in front.
         """
-        with files.writing(path, files.never) as file:
-            file.write(as_csv(self._sheet.frame))
+        with files.writing(path) as file:
+            file.write(files.as_csv(self._sheet.frame))
 
     def complete(self, answers: Column, *, level: float = LEVEL) -> Audit:
         """Take the answers, and return the :class:`Audit`.
@@ -288,7 +312,8 @@ class AuditPlan:
         `level` is the share of audits whose interval should hold the truth.
         """
         y = self._sheet.read(answers)
-        return checked(Audit.of(self._draw, self._sheet, y, level))
+        audit = count_answers(self._draw, self._sheet, y, level)
+        return check_missing_answers(audit)
 
     def __repr__(self) -> str:
         return (

@@ -1,135 +1,245 @@
-"""Train the rankers on one fold, put them on one scale, and weigh them."""
+"""Train the rankers in folds, put them on one scale, and weigh them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from sklearn.utils.extmath import randomized_svd
+from scipy.special import log_expit
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from pulib.core.types import Array, Matrix, Rng
-from pulib.doubts import Doubt, collect_doubts
-from pulib.estimators.score_models.base import Fit, Rescaled
-from pulib.estimators.score_models.encoded import Encoded
+from pulib.doubts import collect_doubts, unconverged
+from pulib.inputs.splitting import splits, subsample
 from pulib.inputs.training_rows import Labels, Rows
-from pulib.shortlist.ranking.rankers import DIRECTIONS, RANKERS, Task
-from pulib.solvers.em import log_sigmoid
-from pulib.tables.frames import unused_name
-from pulib.tables.vectorizer import Cells, Encoder
+from pulib.shortlist.ranking.rankers import N_DIRECTIONS, RANKERS, Task
+from pulib.shortlist.ranking.scorers import (
+    Projection,
+    Scorer,
+    Transformed,
+    WeightedSum,
+    WordPooling,
+    ZeroPadding,
+)
+from pulib.shortlist.storage import Stored
+from pulib.shortlist.table import TableRows
+from pulib.tables.encoding import Encoder
 from pulib.threads import one_blas_thread
 
-REFERENCE_ROWS = 2000
+N_FOLDS = 5
+FEW_LABELS = 25  # with fewer, a fold cannot spare a fifth, so we make ten
+TRAINING_ROWS = 50_000  # labelled, and as many unlabeled; more add little
+REFERENCE_ROWS = 2000  # unlabeled rows, which set each ranker's scale
 SHARPNESS = 4  # a ranker with a fifth more mistakes gets half the weight
+QUIET_SECONDS = 10  # a shorter run shows no progress bar
 
 
 @dataclass(frozen=True)
-class Projection:
-    """Keeps the first columns, and the main directions of the others."""
+class Fold(Stored):
+    """One fold's rankers, by name, and their weights in its blend."""
 
-    n_kept: int
-    directions: Array
-
-    @staticmethod
-    def of(X: Matrix, n_kept: int, rng: Rng) -> "Projection":
-        if X.shape[1] == n_kept:  # this fold's held-out rows had all the words
-            return Projection(n_kept, np.empty((0, 0)))
-        how = {"n_iter": 3, "random_state": rng.integers(2**31)}
-        *_, directions = randomized_svd(X[:, n_kept:], DIRECTIONS, **how)
-        return Projection(n_kept, directions.T)
-
-    def __call__(self, X: Matrix) -> Array:
-        rest = X[:, self.n_kept :] @ self.directions
-        kept = X[:, : self.n_kept] @ np.eye(self.n_kept)
-        return np.hstack([kept, rest])
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """Adds up the columns that stand for one word."""
-
-    pool: Matrix
-
-    def __call__(self, X: Matrix) -> Matrix:
-        return X @ self.pool if sparse.issparse(X) else X
-
-
-@dataclass(frozen=True)
-class Fold:
-    """The encoder, rankers whose scores are standardised, and their blend."""
-
-    encoder: Encoder
-    rankers: dict[str, Fit]
+    rankers: dict[str, Scorer]
     weights: Array
 
-    def each(self, X: Matrix) -> Array:
-        """Return a column of scores for each ranker, from encoded rows."""
-        return np.column_stack([r.scores(X) for r in self.rankers.values()])
+    def ranker_scores(self, X: Matrix) -> Array:
+        """Return a column of scores for each ranker."""
+        scores = [r.decision_function(X) for r in self.rankers.values()]
+        return np.column_stack(scores)
 
-    def blend(self, X: Matrix) -> Array:
-        return self.each(X) @ self.weights
-
-    def plus(self, name: str, fit: Fit, weights: Array) -> "Fold":
-        name = str(unused_name(name, self.rankers))
-        return Fold(self.encoder, self.rankers | {name: fit}, weights)
+    def decision_function(self, X: Matrix) -> Array:
+        return self.ranker_scores(X) @ self.weights
 
 
-def encoded(folds: list[Fold], cells: Cells) -> list[Matrix]:
-    """Return the rows as each fold encodes them; most share one encoder."""
-    encoders = {id(fold.encoder): fold.encoder for fold in folds}
-    made = {key: encoder(cells) for key, encoder in encoders.items()}
-    return [made[id(fold.encoder)] for fold in folds]
+@dataclass(frozen=True)
+class Ranking(Stored):
+    """The fitted models, and what they said of each row of a table.
 
-
-def blended(folds: list[Fold], fold_of: Array, each: Array) -> Array:
-    """Blend each row's scores by the weights of its own fold."""
-    weights = np.array([fold.weights for fold in folds])
-    return np.sum(each * weights[fold_of], axis=1)
-
-
-def train_and_score(
-    task: Task, rows: Rows, held_out: Matrix, rng: Rng
-) -> tuple[dict[str, Fit], Array, list[Doubt]]:
-    """Return the rankers; for each held-out row, each one's score and then its
-    guess at s; and any doubts.
+    Attributes
+    ----------
+    encoder : Encoder
+        Makes the rows that the rankers take. It has seen no label, so all the
+        folds share it.
+    folds : list of Fold
+    fold_of : array
+        For each row, the fold whose rankers did not see it. An empty row has
+        -1.
+    ranker_scores : array
+        For each row, the score of each ranker in that fold.
     """
-    unseen = held_out[:, : task.width]
+
+    encoder: Encoder
+    folds: list[Fold]
+    fold_of: Array
+    ranker_scores: Array
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.folds[0].rankers)
+
+    def scores(self) -> Array:
+        """Blend each row's scores by the weights of its own fold."""
+        weights = np.array([fold.weights for fold in self.folds])
+        return np.sum(self.ranker_scores * weights[self.fold_of], axis=1)
+
+    def scores_by_fold(self, X: Matrix) -> Array:
+        """Return each fold's blended scores of encoded rows, one per line."""
+        return np.array([fold.decision_function(X) for fold in self.folds])
+
+    def take(self, positions: Array) -> "Ranking":
+        return replace(
+            self,
+            fold_of=self.fold_of[positions],
+            ranker_scores=self.ranker_scores[positions],
+        )
+
+
+class TrainedFold(NamedTuple):
+    """What the training of one fold returns.
+
+    `scores` and `label_scores` have a row for each held-out row, and a column
+    for each ranker. The first rank by the class, and the second by the chance
+    of a label. They differ only for LBE, which models both.
+    """
+
+    rankers: dict[str, Scorer]
+    scores: Array
+    label_scores: Array
+    converged: bool
+
+
+class RankerInput(NamedTuple):
+    """The rows as a ranker sees them, and the `steps` that new rows take."""
+
+    training: Matrix
+    held_out: Matrix
+    steps: list[Callable[[Matrix], Matrix]]
+
+    def then(self, step: Callable[[Matrix], Matrix]) -> "RankerInput":
+        steps = [*self.steps, step]
+        return RankerInput(step(self.training), step(self.held_out), steps)
+
+
+def cross_fit(
+    task: Task,
+    encoder: Encoder,
+    X: Matrix,
+    rows: TableRows,
+    rng: Rng,
+    *,
+    n_jobs: int | None,
+    progress: bool,
+) -> Ranking:
+    """Score each row of the encoded table X by rankers that did not see it."""
+    n_folds = N_FOLDS
+    if rows.labelled.sum() < FEW_LABELS and rows.can_fill(2 * N_FOLDS):
+        n_folds = 2 * N_FOLDS
+    parts = splits(rows, n_folds, rng)
+    if sum(len(held_out) for _, held_out in parts) < len(rows):
+        raise ValueError("One fold has all the labelled rows. Check groups.")
+
+    def job(training: Array, held_out: Array) -> object:
+        # A generator of its own, so that n_jobs does not change the result.
+        fold_rng = np.random.default_rng(rng.integers(2**63))
+        some = subsample(rows.take(training), TRAINING_ROWS, fold_rng)
+        some_rows = some.with_features(X[some.position])
+        X_held_out = X[rows.position[held_out]]
+        return delayed(train_fold)(task, some_rows, X_held_out, fold_rng)
+
+    bar = tqdm(
+        parts,
+        "find_positives",
+        leave=False,
+        delay=QUIET_SECONDS,
+        disable=not progress,
+        unit="fold",
+    )
+    # Each job copies most of X, so none is made before a worker is free.
+    parallel = Parallel(n_jobs, pre_dispatch="n_jobs")
+    trained: list[TrainedFold] = parallel(job(*part) for part in bar)
+    if not all(fold.converged for fold in trained):
+        unconverged("A ranker", "The list may change from seed to seed.")
+
+    names = list(trained[0].rankers)
+    fold_of = np.full(X.shape[0], -1)
+    scores = np.full((X.shape[0], len(names)), np.nan)
+    label_scores = np.empty((len(rows), len(names)))
+    for k, (_, held_out) in enumerate(parts):
+        fold_of[rows.position[held_out]] = k
+        scores[rows.position[held_out]] = trained[k].scores
+        label_scores[held_out] = trained[k].label_scores
+    weights = weigh(names, label_scores, rows)
+    folds = [Fold(fold.rankers, weights) for fold in trained]
+    return Ranking(encoder, folds, fold_of, scores)
+
+
+def train_fold(
+    task: Task, rows: Rows, X_held_out: Matrix, rng: Rng
+) -> TrainedFold:
+    """Train each ranker that suits the task, and score the held-out rows.
+
+    Each ranker is standardised, so that the unlabeled training rows have a
+    mean score of 0 and a standard deviation of 1.
+    """
+    rankers: dict[str, Scorer] = {}
+    scores, label_scores = [], []
+    # The estimators' doubts concern a threshold or a prior, and a ranking
+    # uses neither. Only a failure to converge is passed on.
     with one_blas_thread(), collect_doubts(quietly=True) as doubts:
-        X, pooled = rows.X[:, : task.width], Pooled(task.pool)
-        plain = brief = rows.with_features(pooled(X))
-        if task.many_words:
-            shorten = Projection.of(plain.X, task.n_dense, rng)
-            brief = rows.with_features(shorten(plain.X))
-        views = {"all": rows, "words": plain, "directions": brief}
-        others = rng.permutation(np.flatnonzero(~rows.labelled))
-        reference, fits, scores = X[others[:REFERENCE_ROWS]], {}, []
-        for name in (name for name in RANKERS if RANKERS[name].wanted(task)):
-            seen = views[RANKERS[name].sees]
-            trained = RANKERS[name].train(seen, task, rng)
-            if seen is brief is not plain:
-                trained = [Encoded(shorten, fit) for fit in trained]
-            if seen is not rows:
-                trained = [Encoded(pooled, fit) for fit in trained]
-            fits[name] = standardised(trained[0], reference)
-            guess = g = fits[name].scores(unseen)
-            if trained[1:]:  # it takes h and eta to guess s
-                h = trained[0].scores(unseen)
-                eta = trained[1].scores(held_out if seen is rows else unseen)
-                guess = log_sigmoid(h) + log_sigmoid(eta)
-            scores.append([g, guess])
-    return fits, np.hstack([*np.transpose(scores, (1, 2, 0))]), doubts
+        inputs = _ranker_inputs(task, rows.X, X_held_out, rng)
+        unlabeled = rng.permutation(np.flatnonzero(~rows.labelled))
+        reference = unlabeled[:REFERENCE_ROWS]
+        for name, ranker in RANKERS.items():
+            if not ranker.suits(task):
+                continue
+            training, held_out, steps = inputs[ranker.input]
+            model = ranker.train(rows.with_features(training), task, rng)
+            usual = model.decision_function(training[reference])
+            slope = 1 / usual.std() if usual.std() > 1e-9 else 0.0
+            intercept = -slope * usual.mean()
+            scorer = Transformed(steps, model)
+            rankers[name] = WeightedSum([scorer], [slope], intercept)
+
+            raw = model.decision_function(held_out)
+            scores.append(slope * raw + intercept)
+            if hasattr(model, "propensity"):  # then p(s=1 | x) is h eta
+                eta = np.maximum(model.propensity(held_out), 1e-300)
+                label_scores.append(log_expit(raw) + np.log(eta))
+            else:
+                label_scores.append(scores[-1])
+    return TrainedFold(
+        rankers,
+        np.column_stack(scores),
+        np.column_stack(label_scores),
+        converged=not any(d.kind == "no-convergence" for d in doubts),
+    )
 
 
-def standardised(fit: Fit, reference: Matrix) -> Fit:
-    g = fit.scores(reference)
-    slope = 1 / g.std() if g.std() > 1e-9 else 0.0
-    return Rescaled(fit, slope, -slope * g.mean())
+def _ranker_inputs(
+    task: Task, X: Matrix, X_held_out: Matrix, rng: Rng
+) -> dict[str, RankerInput]:
+    """Return the rows in each form that `Ranker.input` can ask for."""
+    width = task.n_features
+    whole = features = RankerInput(X, X_held_out, [])
+    if X.shape[1] > width:
+        # New rows lack the columns that only explain the labelling.
+        whole = RankerInput(X, X_held_out, [ZeroPadding(X.shape[1] - width)])
+        features = RankerInput(X[:, :width], X_held_out[:, :width], [])
+    pooled = reduced = features.then(WordPooling(task.pool))
+    if task.has_many_words:
+        svd = Projection.fit(pooled.training, task.n_dense, N_DIRECTIONS, rng)
+        reduced = pooled.then(svd)
+    return {"all": whole, "pooled": pooled, "reduced": reduced}
 
 
-def weigh(names: list[str], guesses: Array, rows: Labels) -> Array:
-    """Favour the rankers that guess held-out labels best, but trust none.
+def weigh(names: list[str], label_scores: Array, rows: Labels) -> Array:
+    """Return a weight for each ranker, by how well it predicts held-out s.
 
-    The best fit to s has also learnt the labelling best, so it need not be
-    the best ranker.
+    No ranker gets all the weight. The best fit to s has also learnt the bias
+    of the labels best, so it need not be the best at finding positives.
     """
-    mistakes = np.array([1.001 - rows.apart().auc(g) for g in guesses.T])
-    weights = mistakes**-SHARPNESS * [RANKERS[name].votes for name in names]
+    aucs = np.array([rows.apart().auc(g) for g in label_scores.T])
+    mistakes = 1 - aucs + 0.001  # so that a perfect AUC has a finite weight
+    votes = np.array([RANKERS[name].votes for name in names])
+    weights = votes / mistakes**SHARPNESS
     return weights / weights.sum()

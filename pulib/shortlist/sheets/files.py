@@ -2,19 +2,37 @@
 
 A list or a report ends in a checksum of its own bytes. So we can tell that we
 wrote a file and that nobody has saved it since, without looking at what it
-holds. Only such a file is ever replaced.
+holds. Only such a file is ever replaced. A CSV file has no place for a
+checksum, so there we go by its headings and its empty answers.
 """
 
+import csv
 import io
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from numbers import Number
 from pathlib import Path
 from typing import IO, Any
 
+from pulib.doubts import doubt
+from pulib.extras import DataFrame, pd
+from pulib.tables.cells import cell_text
+
 File = str | os.PathLike[str] | IO[Any]
+
+# A spreadsheet runs a cell as a formula if it starts with one of these signs.
+# It may also split the text into cells at a semicolon or a line break.
+FORMULA_START = re.compile(
+    r"(?<![^;\r\n])"  # at the start, or after such a separator
+    r'(?=[^\S\r\n]*+"?[-=+@＝＋－＠])'  # before any spaces, a quote and a sign
+    r"|^(?=[\t\r])"  # or before a leading tab or carriage return
+)
+NEGATIVE_NUMBER = re.compile(r"-[\d.,]+(e[+-]?\d+)?", re.IGNORECASE)
+DIGIT_CODE = re.compile(r"0\d+|\d{16,}")  # which a spreadsheet would damage
 
 
 def checksum(content: bytes) -> bytes:
@@ -26,6 +44,7 @@ CHECKSUM_LENGTH = len(checksum(b""))
 
 
 def signed_page(page: bytes) -> bytes:
+    """Put the checksum at the end of an HTML page."""
     return page + checksum(page)
 
 
@@ -44,11 +63,6 @@ def is_untouched(content: bytes) -> bool:
     return not content or ending == checksum(body)
 
 
-def never(content: bytes) -> bool:
-    """The rule for a file that must be new."""
-    return False
-
-
 def is_lock_file(path: Path) -> bool:
     """Say if Excel or LibreOffice made it, to mark a workbook as open."""
     return path.name.startswith(("~$", ".~lock."))
@@ -56,12 +70,13 @@ def is_lock_file(path: Path) -> bool:
 
 @contextmanager
 def writing(
-    path: File, may_replace: Callable[[bytes], bool]
+    path: File, may_replace: Callable[[bytes], bool] | None = None
 ) -> Iterator[io.BytesIO]:
     """Yield a buffer, and write what was put in it when the block ends.
 
-    If the path exists, `may_replace` gets its content and decides. An open
-    file or a device, such as the terminal, is simply written to.
+    If the path exists, `may_replace` gets its content and decides. Without
+    that function the file must be new. An open file or a device, such as the
+    terminal, is simply written to.
     """
     buffer = io.BytesIO()
     if not isinstance(path, str | os.PathLike):
@@ -76,7 +91,8 @@ def writing(
         target = Path(path).expanduser().resolve()
         before = _content(target)
         if before is not None:
-            _check_replaceable(target, may_replace(before))
+            allowed = may_replace is not None and may_replace(before)
+            _check_replaceable(target, allowed)
         yield buffer
         _replace(target, before, buffer.getvalue())
 
@@ -128,3 +144,65 @@ def _replace(target: Path, before: bytes | None, content: bytes) -> None:
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
+
+
+# CSV files.
+
+
+def as_csv(frame: DataFrame) -> bytes:
+    """Return a CSV file in which no cell can run as a formula."""
+    _doubt_digit_codes(frame)
+    rows = [
+        [_escape_formulas(cell) for cell in row]
+        for row in frame.astype(object).to_numpy()
+    ]
+    headings = [_escape_formulas(name) for name in frame]
+    safe = pd.DataFrame(rows, columns=headings, dtype=object)
+    text = safe.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)
+    # Excel reads UTF-8 only after a byte-order mark.
+    return text.encode("utf-8-sig", errors="replace")
+
+
+def is_unanswered_csv(
+    content: bytes, frame: DataFrame, answer: Hashable
+) -> bool:
+    """Say if a CSV file has exactly the frame's columns, and no answers."""
+    if not content:
+        return True
+    try:
+        cells = pd.read_csv(
+            io.BytesIO(content), header=None, dtype=str, keep_default_na=False
+        )
+    except ValueError:  # not UTF-8, or some line has cells of its own
+        return False
+    headings = [str(_escape_formulas(name)) for name in frame]
+    if cells.iloc[0].tolist() != headings:
+        return False
+    answers = cells.iloc[1:, frame.columns.get_loc(answer)]
+    return bool(answers.eq("").all())
+
+
+def _escape_formulas(value: object) -> object:
+    """Put an apostrophe before whatever could start a formula."""
+    if isinstance(value, Number) or pd.isna(value) is True:
+        return value
+    # The str of a long array would leave out its middle.
+    text = cell_text(value) if hasattr(value, "ndim") else str(value)
+    if NEGATIVE_NUMBER.fullmatch(text):
+        return text
+    return FORMULA_START.sub("'", text)
+
+
+def _doubt_digit_codes(frame: DataFrame) -> None:
+    names = [
+        name
+        for name, cells in frame.items()
+        if any(DIGIT_CODE.fullmatch(cell_text(cell)) for cell in cells)
+    ]
+    if names:
+        doubt(
+            "digit-codes",
+            f"The columns {names} hold codes of digits. The file has them "
+            "whole, but a spreadsheet that opens a CSV drops leading zeros, "
+            "and all but 15 digits. For a spreadsheet, use to_excel.",
+        )

@@ -1,4 +1,4 @@
-"""Excel workbooks, in which each cell shows as it came."""
+"""Write and open Excel workbooks, in which each cell shows as it came."""
 
 import datetime
 import io
@@ -12,28 +12,44 @@ import numpy as np
 
 from pulib.doubts import doubt
 from pulib.extras import DataFrame, tables_extra
-from pulib.tables.cells import BLANKS, shown, tidy
+from pulib.tables.cells import BLANKS, cell_text, normalise
 
+Tab = list[list[Any]]  # the values of a worksheet, line by line
+
+# Excel's own limits.
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 2**20 - 1, 2**14, 2**15 - 1
+MOST_DIGITS = 15
+HIDDEN_CHUNK = 30_000  # characters of hidden data in a cell, within the limit
 INSTRUCTION = "Choose yes or no in every row, or unsure if you cannot tell."
-DAY_AND_TIME = r"(19|[2-9]\d)\d\d-\d\d-\d\d( \d\d:\d\d:\d\d)?"
-DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.(\d+))?(e[+-]\d+)?")
+# The dates that Excel can hold: from 1900 on, in whole seconds, with no zone.
+EXCEL_DATE = re.compile(
+    r"(19|[2-9]\d)\d\d-\d\d-\d\d(?P<time> \d\d:\d\d:\d\d)?"
+)
+DECIMAL = re.compile(
+    r"-?(0|[1-9]\d*)(\.(?P<decimals>\d+))?(?P<exponent>e[+-]\d+)?"
+)
 # What XML cannot hold, and what would be taken for its escape.
-UNSAFE = r"[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[\dA-Fa-f]{4}_)"
-# Stands for a formula whose value the file does not hold.
-UNCOMPUTED = "a formula with no saved value"
-Tab = list[list[Any]]  # the values of a worksheet, row by row
+UNSAFE = re.compile(
+    r"[\0-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[\dA-Fa-f]{4}_)"
+)
+
+
+class Uncomputed(str):
+    """Stands for a formula whose value the file does not hold."""
+
+
+UNCOMPUTED = Uncomputed("a formula with no saved value")
 
 
 def as_workbook(
     frame: DataFrame,
     answer: Hashable,
-    texts: Collection[Hashable],
+    text_columns: Collection[Hashable],
     hidden: dict[str, Any] | None = None,
 ) -> bytes:
     """Return a workbook with a column to `answer` in, and any `hidden` data.
 
-    Numbers typed as text go as numbers, but not in the columns of `texts`.
+    Numbers typed as text are written as numbers, except in `text_columns`.
     """
     if len(frame) > MOST_ROWS or frame.shape[1] > MOST_COLUMNS:
         raise ValueError(
@@ -44,9 +60,11 @@ def as_workbook(
     sheet = book.active
     sheet.title, sheet.freeze_panes = "rows", "A2"
     for number, (name, cells) in enumerate(frame.items(), 1):
-        _put_column(sheet, number, name, [*cells.array], name in texts)
+        is_text = name in text_columns
+        _write_column(sheet, number, name, list(cells.array), is_text)
         if name == answer and len(frame):
-            _ask(sheet, sheet.cell(1, number).column_letter, len(frame))
+            letter = sheet.cell(1, number).column_letter
+            _offer_answers(sheet, letter, len(frame))
     if hidden is not None:
         _hide(book.create_sheet("design"), hidden)
     file = io.BytesIO()
@@ -54,20 +72,21 @@ def as_workbook(
     return file.getvalue()
 
 
-def _put_column(
+def _write_column(
     sheet: Any, number: int, name: Hashable, values: list[Any], is_text: bool
 ) -> None:
-    header, typed = sheet.cell(1, number), [*map(shown, values)]
-    header.style = "Headline 4"
-    _put_text(header, str(name))
-    numbers = not is_text and all(
-        DECIMAL.fullmatch(text) or tidy(text) in BLANKS for text in typed
+    heading = sheet.cell(1, number)
+    heading.style = "Headline 4"
+    _write_text(heading, str(name))
+    texts = [cell_text(value) for value in values]
+    holds_numbers = not is_text and all(
+        DECIMAL.fullmatch(text) or normalise(text) in BLANKS for text in texts
     )
-    for row, value in enumerate(values, 2):
-        _put(sheet.cell(row, number), value, numbers)
-    longest = max(map(len, [str(name), *typed]))
-    sheet.column_dimensions[header.column_letter].width = min(longest + 4, 60)
-    if any(_excel_length(_escaped(text)) > MOST_CHARACTERS for text in typed):
+    for line, value in enumerate(values, 2):
+        _write_cell(sheet.cell(line, number), value, holds_numbers)
+    longest = max(map(len, [str(name), *texts]))
+    sheet.column_dimensions[heading.column_letter].width = min(longest + 4, 60)
+    if any(_excel_length(_escaped(text)) > MOST_CHARACTERS for text in texts):
         doubt(
             "cut-cells",
             f"The column {name!r} has cells of over {MOST_CHARACTERS:,} "
@@ -76,39 +95,50 @@ def _put_column(
         )
 
 
-def _put(cell: Any, value: Any, numbers: bool) -> None:
-    """Write a number or a date as one, if Excel holds all of it."""
-    text = shown(value)
-    numeric = numbers or isinstance(value, Number)
+def _write_cell(cell: Any, value: Any, among_numbers: bool) -> None:
+    """Write a number or a date as one, if Excel can hold all of it."""
+    text = cell_text(value)
+    decimal = date = None
+    if among_numbers or isinstance(value, Number):
+        decimal = DECIMAL.fullmatch(text)
+    if isinstance(value, datetime.date):
+        date = EXCEL_DATE.fullmatch(text)
+
     if isinstance(value, bool | np.bool_):
         cell.value = bool(value)
-    elif numeric and (decimal := DECIMAL.fullmatch(text)) and _fits(text):
-        # As text, since openpyxl would round a float to 16 digits.
+    elif decimal and _excel_holds(text):
+        # We hand over the text, since openpyxl rounds a float to 16 digits.
         cell.value, cell.data_type = text, "n"
-        if len(places := decimal[1] or "") < 10 and not decimal[2]:
-            cell.number_format = f"0.{'0' * len(places)}".rstrip(".")
-    elif isinstance(value, datetime.date) and re.fullmatch(DAY_AND_TIME, text):
-        cell.value = value if text[10:] else datetime.date.fromisoformat(text)
+        n_decimals = len(decimal["decimals"] or "")
+        if n_decimals < 10 and not decimal["exponent"]:
+            cell.number_format = "0." + "0" * n_decimals if n_decimals else "0"
+    elif date and date["time"]:
+        cell.value = value
+    elif date:
+        cell.value = datetime.date.fromisoformat(text)
     elif text:
-        _put_text(cell, text)
+        _write_text(cell, text)
 
 
-def _fits(number: str) -> bool:
-    short = len(re.sub(r"\D", "", number).lstrip("0")) <= 15
-    return short or "." in number and number == shown(float(number))
+def _excel_holds(number: str) -> bool:
+    """Say if a number is short, or else is exactly the text of a float."""
+    if len(re.sub(r"\D", "", number).lstrip("0")) <= MOST_DIGITS:
+        return True
+    return "." in number and number == cell_text(float(number))
 
 
-def _put_text(cell: Any, text: str) -> None:
+def _write_text(cell: Any, text: str) -> None:
     text = _escaped(text)
     if _excel_length(text) > MOST_CHARACTERS:
         kept = text.encode("utf-16-le")[: 2 * (MOST_CHARACTERS - 1)]
         text = kept.decode("utf-16-le", errors="ignore") + "…"
     cell.value = text
-    cell.data_type, cell.quotePrefix = "s", not text[:1].isalpha()
+    cell.data_type = "s"  # never a formula
+    cell.quotePrefix = not text[:1].isalpha()  # and still text when edited
 
 
 def _escaped(text: str) -> str:
-    return re.sub(UNSAFE, lambda found: f"_x{ord(found[0]):04X}_", text)
+    return UNSAFE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
 
 
 def _excel_length(text: str) -> int:
@@ -116,8 +146,8 @@ def _excel_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _ask(sheet: Any, letter: str, n_rows: int) -> None:
-    """Offer the answers. The workbook opens there, and shows what to do."""
+def _offer_answers(sheet: Any, letter: str, n_rows: int) -> None:
+    """Give a column a list of answers, and make the workbook open there."""
     rule = tables_extra("openpyxl.worksheet.datavalidation").DataValidation(
         "list", '"yes,no,unsure"', allow_blank=True, showInputMessage=True
     )
@@ -131,18 +161,19 @@ def _hide(sheet: Any, data: dict[str, Any]) -> None:
     """Store data as JSON, in a form that no spreadsheet will convert."""
     sheet.sheet_state = "hidden"
     text = json.dumps(data).replace("_", r"\u005f")  # it may start an escape
-    for row, start in enumerate(range(0, len(text), 30_000), 1):
+    for line, start in enumerate(range(0, len(text), HIDDEN_CHUNK), 1):
         # The bars keep spaces from being trimmed, and digits from being read.
-        sheet.cell(row, 1, f"|{text[start : start + 30_000]}|")
+        sheet.cell(line, 1, f"|{text[start : start + HIDDEN_CHUNK]}|")
 
 
 def holds_hidden_data(tab: Tab) -> bool:
+    """Say if a tab holds hidden data, whose first key is always "format"."""
     return bool(tab and tab[0]) and str(tab[0][0]).startswith('|{"format"')
 
 
 def hidden_data(tab: Tab) -> dict[str, Any]:
     """Return the data that `as_workbook` hid on this tab."""
-    text = "".join(row[0][1:-1] for row in tab if row[0] is not None)
+    text = "".join(line[0][1:-1] for line in tab if line[0] is not None)
     # A spreadsheet may have decoded an escape to a control character.
     return json.loads(text, strict=False)
 
@@ -154,8 +185,10 @@ def read_tabs(content: bytes) -> dict[str, Tab]:
     with_formulas = load(io.BytesIO(content))
     tabs = {}
     for sheet in with_values.worksheets:
-        rows = zip(sheet.rows, with_formulas[sheet.title].rows, strict=True)
-        tabs[sheet.title] = [[*map(_value, *pair)] for pair in rows]
+        lines = zip(sheet.rows, with_formulas[sheet.title].rows, strict=True)
+        tabs[sheet.title] = [
+            list(map(_value, computed, typed)) for computed, typed in lines
+        ]
     return tabs
 
 
