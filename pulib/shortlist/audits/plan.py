@@ -109,20 +109,22 @@ def plan_audit(
         scores = _checked_scores(scores, source.n_rows, unlabeled)
     draw = draw_sample(rows, answers, scores, min(n, n_open), rng)
 
-    shown = source.table
+    to_show = source.table
     if not source.is_frame and hasattr(s, "iloc"):
-        shown = pd.DataFrame(index=s.index)  # the only names that rows have
-    draw = replace(draw, index=HashedIndex.of(getattr(shown, "index", None)))
+        to_show = pd.DataFrame(index=s.index)  # the only names that rows have
+    draw = replace(draw, index=HashedIndex.of(getattr(to_show, "index", None)))
     if found:
         draw = replace(draw, n_departed=found.progress.n_departed_finds)
         keys, schema = found.source.keys, found.schema
         ids = [*keys.all_ids, *schema.ids]
-        sheet = AuditSheet.of(shown, draw.rows, keys, ids, schema.text_columns)
+        sheet = AuditSheet.of(
+            to_show, draw.rows, keys, ids, schema.text_columns
+        )
     elif source.table is not None:
         keys = source.keys
-        sheet = AuditSheet.of(shown, draw.rows, keys, keys.all_ids)
+        sheet = AuditSheet.of(to_show, draw.rows, keys, keys.all_ids)
     else:
-        sheet = AuditSheet.of(shown, draw.rows)
+        sheet = AuditSheet.of(to_show, draw.rows)
     return AuditPlan(draw.positions, draw.chances, draw, sheet)
 
 
