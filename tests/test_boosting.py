@@ -108,6 +108,8 @@ def test_a_curved_class_is_not_taken_for_a_bias():
         lambda t: t.astype({"town": "category", "size": "Float64"}),
         lambda t: t.assign(seen=t.seen.dt.date),
         lambda t: t.assign(seen=t.seen.dt.tz_localize("UTC")),
+        lambda t: t.assign(seen=t.seen.dt.strftime("%d/%m/%Y")),
+        lambda t: t.assign(age=t.age.map(repr)),
         pl.from_pandas,
         pa.Table.from_pandas,
         lambda t: pa.Table.from_pandas(t.astype({"town": "category"})),
@@ -193,24 +195,15 @@ def test_columns_that_hold_nothing_do_no_harm():
     assert any("one class" in str(warning.message) for warning in heard)
 
 
-@pytest.mark.parametrize(
-    "column",
-    [
-        [f"id{i}" for i in range(600)],
-        (1000 * table.age).map("{:,.2f}".format),
-        table.seen.dt.strftime("%d/%m/%Y"),
-    ],
-)
-def test_a_column_that_is_no_category_is_named(column):
-    with pytest.warns(UnreliableFitWarning, match=r"\['odd'\] are read as"):
-        fit(table.assign(odd=column))
+def test_a_column_that_is_no_category_is_named():
+    with pytest.warns(UnreliableFitWarning, match=r"'odd'.*\[many-levels\]"):
+        fit(table.assign(odd=[f"id{i}" for i in range(600)]))
 
 
 @pytest.mark.parametrize(
     ("spoilt", "cause"),
     [
         (new.assign(age="old"), "'age' held numbers in fit"),
-        (new.assign(seen="2020-01-01"), "'seen' held dates in fit"),
         (new.assign(age=datetime.date(2020, 1, 1)), "now holds dates"),
         (new.assign(age=np.inf), "'age' holds infinity"),
         (new.drop(columns="town"), "town"),

@@ -30,14 +30,14 @@ from pulib.estimators.score_models.network import NetworkScore
 from pulib.inputs import features
 from pulib.inputs.reading import Reader
 from pulib.inputs.scaling import Scaling
-from pulib.tables import preprocessing
+from pulib.tables.encoding import Preprocessor
 
 # These have the same fields as before.
 LinearFit = LinearScore
 KernelFit = KernelScore
 NetworkFit = NetworkScore
 TreesFit = TreesScore
-Encoding = preprocessing.Encoding
+Encoding = Preprocessor
 
 
 def upgrade(state: Attributes) -> Attributes:

@@ -412,7 +412,7 @@ class LBE(PropensityLearner):
 
     def _make_reader(self, X: Table) -> Reader:
         if self.model == "boosting" and not sparse.issparse(X):
-            from pulib.estimators.table_reader import Coding as TableReader
+            from pulib.estimators.table_reader import TableReader
 
             return TableReader.of(X)
         models = [self.model]

@@ -24,7 +24,11 @@ from pulib.inputs.scaling import fit_scaling
 from pulib.inputs.splitting import DEFAULT_FOLDS, splits
 from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import EM, Factor, Run, e_step, log_joint
-from pulib.tables.preprocessing import Encoding, for_lines, for_trees
+from pulib.tables.encoding import (
+    Preprocessor,
+    linear_preprocessor,
+    tree_preprocessor,
+)
 
 PATIENCE = 20  # trees without a held-out gain, after which boosting stops
 # Refitted any sooner, eta would explain what the trees have yet to learn.
@@ -67,15 +71,17 @@ def fit_boosted(
 
 def linear_encoding(
     rows: Rows, categories: list[int], scale: bool
-) -> Encoding:
+) -> Preprocessor:
     """Return what turns a table's rows into features for a linear model."""
-    encode = for_lines(rows.X, categories)
+    encode = linear_preprocessor(rows.X, categories)
     if scale and not sparse.issparse(rows.X):
         return replace(encode, scaling=fit_scaling(encode(rows.X), rows.U))
     return encode
 
 
-def encoded_columns(encode: Encoding, columns: Array | None) -> Array | None:
+def encoded_columns(
+    encode: Preprocessor, columns: Array | None
+) -> Array | None:
     """Return the encoded columns that stand for some columns of the table."""
     if columns is None:
         return None
@@ -117,7 +123,7 @@ class Booster:
         if columns is not None:
             categories = np.flatnonzero(np.isin(columns, categories)).tolist()
         self.n_categories = len(categories)
-        self.encode = for_trees(self.select(rows.X), categories)
+        self.encode = tree_preprocessor(self.select(rows.X), categories)
         self.X = self.encode(self.select(rows.X))
 
     def fit(self, em: EM, start: Run) -> tuple[list[TreesScore], Run]:
