@@ -7,7 +7,7 @@ kind, and issues the warnings when the function ends.
 
 import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -90,12 +90,12 @@ def unconverged(what: str, remedy: str) -> None:
 
 @contextmanager
 def collect_doubts(
-    *ignored: str, quietly: bool = False
+    *, ignore: Collection[str] = (), quietly: bool = False
 ) -> Iterator[list[Doubt]]:
     """Collect the doubts of a ``with`` block, or of a decorated function.
 
     At its end they are passed on, to an enclosing block or as warnings,
-    except for the kinds in `ignored`. With `quietly`, none is passed on.
+    except for the kinds in `ignore`. With `quietly`, none is passed on.
     """
     collected: list[Doubt] = []
     token = _collected.set(collected)
@@ -107,5 +107,5 @@ def collect_doubts(
     finally:
         _collected.reset(token)
         for record in collected:
-            if not quietly and record.kind not in ignored:
+            if not quietly and record.kind not in ignore:
                 doubt(*record)

@@ -30,7 +30,7 @@ from sklearn.base import BaseEstimator
 from pulib.core.criteria import pu_auc as auc_of
 from pulib.core.types import Array, Column, Mask, Table
 from pulib.doubts import collect_doubts, doubt
-from pulib.estimators.threshold_checks import check_region
+from pulib.estimators.thresholding import check_region
 from pulib.inputs.arguments import SAMPLINGS, check_choice, check_prior
 from pulib.inputs.labels import check_aligned, check_chances, check_column
 from pulib.inputs.training_rows import FEW_ROWS, Labels
@@ -225,8 +225,8 @@ def _checked_prior(prior: float, rows: Labels) -> float:
     """Check the prior; a small sample's labels may exceed it by chance."""
     prior = check_prior(prior)
     noise = 3 * np.sqrt(prior * (1 - prior) * rows.U @ rows.U)
-    if rows.share > prior + noise:
-        check_prior(prior, rows.share)  # raises, and explains
+    if rows.labelled_share > prior + noise:
+        check_prior(prior, rows.labelled_share)  # raises, and explains
     return prior
 
 

@@ -98,6 +98,8 @@ def test_a_curved_class_is_not_taken_for_a_bias():
     model = fit(X[:1500], s[:1500], 0.4, propensity_features=None, swap=None)
     assert model.settled_by_ == "flatness"
     assert np.mean(model.predict(X[1500:]) == y[1500:]) > 0.87
+    kept = fit(X[:1500], s[:1500], 0.4, propensity_features=None, swap=False)
+    np.testing.assert_array_equal(kept.predict(X), model.predict(X))
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,8 @@ def test_the_table_tool_loads_nothing_of_old_releases():
 
 
 def test_the_table_tool_imports_only_the_estimators_public_modules():
-    public = {"pulib.estimators.ranking", "pulib.estimators.propensity"}
+    homes = "ranking", "propensity", "unbiased"
+    public = {f"pulib.estimators.{name}" for name in homes}
     tool = [name for name in SOURCES if name.startswith("pulib.shortlist")]
     used = set().union(*map(own, tool))
     assert {name for name in used if "estimators" in name} == public

@@ -150,8 +150,8 @@ def test_newton_reports_failure():
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_conjugate_gradients_reach_the_same_minimum(form, monkeypatch):
     exact = newton.minimise(Phi, PU, 0.01).b
-    monkeypatch.setattr(newton, "MOST_DENSE", 2)
-    monkeypatch.setattr(newton, "MOST_SPARSE", 2)
+    monkeypatch.setattr(newton, "MOST_COEFFICIENTS", 2)
+    monkeypatch.setattr(newton, "MOST_SPARSE_COEFFICIENTS", 2)
     np.testing.assert_allclose(
         newton.minimise(form(Phi), PU, 0.01).b, exact, atol=1e-5
     )

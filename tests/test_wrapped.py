@@ -164,6 +164,13 @@ def test_naive_bayes_gets_counts_or_its_pipeline_gets_text(wrap, text):
     assert np.mean(wrap(model).fit(table, s).predict(table) == y) > 0.93
 
 
+def test_a_blank_and_an_infinity_are_different_cells():
+    table = np.where(y == 1, np.inf, np.nan)[:, None]
+    trees = HistGradientBoostingClassifier(max_iter=6, learning_rate=0.7)
+    ranker = DRSB(y.mean(), model=trees, random_state=0).fit(table, s)
+    assert np.mean(ranker.predict(table) == y) == 1
+
+
 def test_a_method_says_what_it_needs_of_the_classifier():
     ranked = WRAPPERS["DRSB"](LinearSVC()).fit(X, s)
     assert np.mean(ranked.predict(X) == y) > 0.93

@@ -41,7 +41,10 @@ Encoding = Preprocessor
 
 
 def upgrade(state: Attributes) -> Attributes:
-    """Convert the attributes of an estimator from 0.3.0 or earlier."""
+    """Convert the attributes of an estimator from 0.3.0 or earlier.
+
+    Those have no "_format". Any later format will need a step of its own here.
+    """
     if "classes_" not in state:  # it was not fitted
         return state
     if "_reader" not in state:
@@ -184,12 +187,23 @@ class Remembering(ScoreFunction):
     held_out: Array
 
     def decision_function(self, X: Table) -> Array:
-        keys = features.row_keys(_without_last_bits(features.as_codes(X)))
+        keys = features.row_keys(_without_last_bits(_codes(X)))
         at = np.searchsorted(self.keys, keys) % len(self.keys)
         known = self.keys[at] == keys
         return np.where(
             known, self.held_out[at], self.fit.decision_function(X)
         )
+
+
+def _codes(X: Table) -> Matrix:
+    """Return a code for each cell. Infinity then had that of a blank."""
+    codes = features.as_codes(X)
+    if sparse.issparse(codes):
+        return codes
+    is_infinite = np.isin(
+        codes, [features.PLUS_INFINITY, features.MINUS_INFINITY]
+    )
+    return np.where(is_infinite, features.BLANK, codes)
 
 
 def _without_last_bits(X: Matrix) -> Matrix:
@@ -246,7 +260,7 @@ class Memory:
 
     def _numbers_and_other_cells(self, X: Table) -> tuple[Matrix, Matrix]:
         """Return the codes of X twice: the numbers alone, and the rest."""
-        codes = features.as_codes(X)
+        codes = _codes(X)
         if sparse.issparse(codes):
             numbers, others = codes.copy(), codes.copy()
             is_other = ~np.isfinite(codes.data)

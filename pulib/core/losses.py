@@ -29,7 +29,7 @@ def log_sigmoid(z: Array) -> Array:
 
 def logistic_loss(g: Array) -> Array:
     """Return log(1 + exp(-g)), without overflow for any g."""
-    return 0.0 - log_sigmoid(g)
+    return 0.0 - log_sigmoid(g)  # a bare minus could give -0.0
 
 
 def sigmoid_loss(g: Array) -> Array:

@@ -48,8 +48,8 @@ def choose_method(
 
     DRSB is linear for over 1,000 columns, or 200 sparse ones. With a prior
     below 0.1 LBE is never suggested, as it ranks a rare class badly. Any
-    negative correlation then gives a linear DRSB with a firm penalty, if a
-    line finds any signal. Case-control sampling always gives DRSB, and a
+    negative correlation then gives a linear DRSB with a strong penalty, if
+    that finds any signal. Case-control sampling always gives DRSB, and a
     correlation of NaN.
 
     Examples
@@ -71,13 +71,15 @@ def choose_method(
         return Choice(ranker, np.nan)
     # A swap is no worry here: the correlation is the same both ways.
     lbe = LBE(prior, swap=False, random_state=random_state)
-    with collect_doubts("called-share", "one-class"):  # it will not classify
+    # Only its logits are used, so it does not matter what it would predict.
+    with collect_doubts(ignore=["called-share", "one-class"]):
         lbe.fit(X, s, groups=groups)
     correlation = _correlation_of_logits(lbe, X)
     if prior >= RARE and correlation < OPPOSED:
         return Choice(LBE(prior, random_state=random_state), correlation)
     if prior < RARE and correlation < 0 and not is_wide:
         # LBE's own penalty, but counting only the labelled rows as evidence.
+        # It is rounded to two digits, since the user will see it.
         reg = float(f"{lbe.reg_ * len(rows) / rows.labelled.sum():.2g}")
         linear = clone(ranker).set_params(model="linear", reg=reg)
         with collect_doubts(quietly=True) as doubts:

@@ -56,6 +56,7 @@ def best_bin(
     top_U = share_above(g_P, g_U, w_U)
     # Small bins are noisy, so compare upper confidence bounds.
     noise = noise or len(g_P) ** -0.5 + len(g_U) ** -0.5
+    # The constants are the paper's: gamma = 0.01, and delta = 0.1.
     slack = 1.01 * np.sqrt(np.log(4 / 0.1) / 2) * noise
     best = np.argmin((top_U + slack) / top_P)
     return float(min(1, top_U[best] / top_P[best]))
@@ -108,11 +109,14 @@ def kernel_mean_share(
     A = np.vstack([A, np.full(len(K), 100.0)])
 
     def slope(stretch: float) -> float:
-        """How fast the stretched mean leaves all distributions."""
+        """Return the slope of the distance from the stretched mean to the
+        nearest kernel mean of any distribution.
+        """
         target = A @ (P + stretch * (U - P))
         gap = target - A @ nnls(A, target, maxiter=50 * len(K))[0]
         return float(gap @ A @ (U - P) / np.linalg.norm(gap))
 
+    # The constants are the paper's.
     level = 0.8 * slope(1.025) + 0.2 * np.linalg.norm(A @ (U - P))
     # Bisect for the share at which the slope passes the paper's level.
     low, high = 0.0, 1.0
@@ -135,8 +139,9 @@ def estimate_prior(
     groups: Column = None,
     random_state: Seed = None,
 ) -> float:
-    """Estimate p(y=1), on real tables often wrong severalfold, either way.
+    """Estimate the prior p(y=1) from the labels alone.
 
+    On real tables the estimate is often several times too high or too low.
     It assumes SCAR, and that some region holds positives only. Overlap and
     many noisy columns make it too high. Bias mostly makes it too low, since
     positives unlike the labelled ones pass for negatives. It warns of what
@@ -205,7 +210,7 @@ def prior_interval(
     )
     # Uneven weights shift both methods, so take only the spread from them.
     margin = float(ndtri((1 + level) / 2) * np.std(priors, ddof=1))
-    least = min(rows.share, centre)
+    least = min(rows.labelled_share, centre)
     return max(least, centre - margin), min(1.0, centre + margin)
 
 
@@ -235,37 +240,55 @@ def _estimate(
     reader = reader_for(model, scale=True)
     rows = read(X, s, groups=groups, reader=reader, sampling=sampling).rows
     rows = subsample(rows, MAX_ROWS["bbe"], rng)
-    # BBE also runs beside KM2, if it can, because its scores reveal overlap.
-    by_bbe, overlap = 1.0, False
-    if method == "bbe" or rows.can_fill(SCORING_FOLDS):
-        g, rows = _held_out_scores(model, rows, rng)
-        n_U, n_P = np.bincount(rows.labelled, rows.effective_counts)
-        bbe = partial(_best_bin_twice, n_P=n_P, n_U=n_U)
-        reweighted = partial(_prior, bbe, g, rows)
-        prior = by_bbe = reweighted(1.0)
-        overlap = _top_bin_is_impure(g, rows, n_P, n_U)
-        overlap = overlap or _labels_among_negatives(g, rows, prior)
-    if method == "km2":
-        rows = subsample(rows, MAX_ROWS["km2"], rng)
-        rows.require(2, "KM2")
-        reweighted = partial(_prior, kernel_mean_share, rows.X, rows)
-        prior = reweighted(1.0)
+    if method == "bbe":
+        return _by_best_bin(model, rows, rng)
+    if not rows.can_fill(SCORING_FOLDS):
+        return _by_kernel_means(rows, rng)
+    # BBE runs beside KM2, because a classifier's scores can reveal overlap.
+    by_bbe = _by_best_bin(model, rows, rng)
+    by_km2 = _by_kernel_means(by_bbe.rows, rng)
     # Noisy columns blur KM2's distances long before they defeat a classifier.
-    if overlap or prior > by_bbe + KM2_GAP:
-        doubt(
-            "overlap",
-            "No region seems to hold only fairly labelled positives. "
-            "Overlap or many noisy columns make this estimate too high, "
-            "and bias can make it too low. Take the prior from outside "
-            "the table, above all for scar_test.",
-        )
-    if method == "km2" and prior - rows.share < KM2_FLOOR * (1 - rows.share):
+    if by_km2.prior > by_bbe.prior + KM2_GAP:
+        _doubt_overlap()
+    return by_km2
+
+
+def _by_best_bin(
+    model: str | BaseEstimator, rows: Rows, rng: Rng
+) -> _PriorEstimate:
+    g, rows = _held_out_scores(model, rows, rng)
+    n_U, n_P = np.bincount(rows.labelled, rows.effective_counts)
+    bbe = partial(_best_bin_twice, n_P=n_P, n_U=n_U)
+    reweighted = partial(_prior, bbe, g, rows)
+    prior = reweighted(1.0)
+    is_impure = _top_bin_is_impure(g, rows, n_P, n_U)
+    if is_impure or _labels_among_negatives(g, rows, prior):
+        _doubt_overlap()
+    return _PriorEstimate(prior, rows, reweighted)
+
+
+def _by_kernel_means(rows: Rows, rng: Rng) -> _PriorEstimate:
+    rows = subsample(rows, MAX_ROWS["km2"], rng)
+    rows.require(2, "KM2")
+    reweighted = partial(_prior, kernel_mean_share, rows.X, rows)
+    prior, labelled = reweighted(1.0), rows.labelled_share
+    if (prior - labelled) / (1 - labelled) < KM2_FLOOR:
         doubt(
             "too-rare",
             "KM2 sees too few rows to count a class this rare, and may be "
             'far too high. Use method="bbe".',
         )
     return _PriorEstimate(prior, rows, reweighted)
+
+
+def _doubt_overlap() -> None:
+    doubt(
+        "overlap",
+        "No region seems to hold only fairly labelled positives. "
+        "Overlap or many noisy columns make this estimate too high, "
+        "and bias can make it too low. Take the prior from outside "
+        "the table, above all for scar_test.",
+    )
 
 
 def _held_out_scores(
@@ -280,16 +303,16 @@ def _held_out_scores(
 
 def _prior(
     share_in_unlabeled: Callable[..., float],
-    X: Matrix,
+    inputs: Matrix,
     rows: Rows,
-    factor: Weights,
+    multiplier: Weights,
 ) -> float:
     """Turn a method's share of positives in the unlabeled rows into p(y=1).
 
-    X is what the method reads: the rows' scores, or their features.
+    `inputs` are what the method reads: the rows' scores, or their features.
     """
-    s, w = rows.labelled, rows.weight * factor
-    hidden = share_in_unlabeled(X[s], X[~s], w[s], w[~s])
+    s, w = rows.labelled, rows.weight * multiplier
+    hidden = share_in_unlabeled(inputs[s], inputs[~s], w[s], w[~s])
     if rows.sampling == "case-control":
         return float(hidden)
     labelled = w @ s / w.sum()
@@ -313,6 +336,7 @@ def _top_bin_is_impure(g: Array, rows: Rows, n_P: float, n_U: float) -> bool:
     top_ratio, next_ratio = of_U / of_P
     ratio = of_U.sum() / of_P.sum()
     noise = np.sqrt((ratio / n_U + ratio**2 / n_P) * np.sum(1 / of_P))
+    # Our rule of thumb: half as large again, and by three standard errors.
     return next_ratio > max(1.5 * top_ratio, top_ratio + 3 * noise)
 
 
@@ -322,6 +346,7 @@ def _labels_among_negatives(g: Array, rows: Rows, prior: float) -> bool:
     Noisy columns then blur the scores, so that no bin is pure.
     """
     n_labels = rows.effective_counts @ rows.labelled
+    # The limits here are our rules of thumb.
     is_wide = np.prod(rows.X.shape[1:]) > n_labels / 4
     surely_negative = g <= np.quantile(g, (1 - prior) / 2)
     return (

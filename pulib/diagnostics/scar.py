@@ -121,7 +121,7 @@ def scar_test(
     check_count("n_resamples", n_resamples, 19, MOST_RESAMPLES)
     rng = check_seed(random_state)
     rows = read(X, s, groups=groups, sampling=sampling).rows
-    prior = check_prior(prior, rows.share)
+    prior = check_prior(prior, rows.labelled_share)
     rows = _one_per_group(rows, rng)
     rows.require(3, "The test")
     test = _RelabellingTest(rows, prior, rng)
@@ -132,8 +132,9 @@ def scar_test(
     totals = fair @ region_weights
     mean, spread = totals.mean(), totals.std() + 1e-9
     null = (totals - mean) / spread
-    # The null's mean is too low, since the ranker was tuned to the real
-    # labels. So a negative mean earns the real labels no credit.
+    # Subtract the null's mean only if it is positive. Tuning the ranker on the
+    # real labels biases that mean down, and subtracting a negative mean would
+    # inflate the statistic.
     observed = test.observed_excess() @ region_weights - max(mean, 0)
     statistic = observed / spread
     pvalue = (1 + np.sum(null >= statistic - 1e-6)) / (1 + n_resamples)
@@ -151,6 +152,20 @@ class _RelabellingTest:
 
     The top-ranked rows stand in for the positives, and a fair labelling picks
     among them at random. Weights are shares of the whole population.
+
+    Attributes
+    ----------
+    rows, chance_kept, label_weights
+        The results of `_likeliest_rows`.
+    score_leaving_one_out : function
+        Takes any labels for `rows`, and returns the ranker's scores.
+    ranked, positives : arrays
+        The positions of the rows by their real scores, best first; and the top
+        ones of those, which stand in for the positives.
+    hidden_weights, n_hidden
+        The weights of the unlabeled stand-ins, and how many those are.
+    sizes : array
+        The number of top rows in each region.
     """
 
     def __init__(self, population: Rows, prior: float, rng: Rng) -> None:
@@ -159,12 +174,12 @@ class _RelabellingTest:
         self.rows, self.chance_kept, self.label_weights = _likeliest_rows(
             population, prior, rng
         )
-        self.held_out_scores = _leave_one_out(self.rows, rng)
+        self.score_leaving_one_out = _leave_one_out(self.rows, rng)
         labelled = self.rows.labelled
-        self.ranked = np.argsort(-self.held_out_scores(labelled))
+        self.ranked = np.argsort(-self.score_leaving_one_out(labelled))
 
         # The top unlabeled rows whose weights make up the hidden share.
-        hidden_share = prior - population.share
+        hidden_share = prior - population.labelled_share
         unlabeled = self.rows.weight[self.ranked][~labelled[self.ranked]]
         n_needed = 1 + np.sum(unlabeled.cumsum() < hidden_share)
         self.hidden_weights = unlabeled[:n_needed]
@@ -185,22 +200,26 @@ class _RelabellingTest:
         labelled[picked] = True
         weight = rng.choice(self.hidden_weights, len(self.rows))
         weight[picked] = self.label_weights  # weights move with the labels
+        return self._excess(labelled, weight, self._jittered_prior(rng))
 
-        # A real sample's share of positives differs from the prior by chance,
-        # and subsampling adds to that. Our stand-ins' share is fixed, so we
-        # give the same relative error to the prior instead.
-        n_positives = rng.binomial(self.n_population, self.prior) or 1
-        sampling_error = self.prior / (n_positives / self.n_population)
+    def _jittered_prior(self, rng: Rng) -> float:
+        """Return the prior times two random errors, each near 1.
+
+        A real sample's share of positives differs from the prior by chance,
+        and subsampling adds to that. Our stand-ins' share is fixed, so we give
+        the same relative errors to the prior instead.
+        """
+        n_drawn = rng.binomial(self.n_population, self.prior) or 1
+        sampling_error = self.prior / (n_drawn / self.n_population)
         spread = np.sqrt(self.n_hidden * (1 - self.chance_kept))
         spread *= self.hidden_weights.mean() / self.prior
         subsampling_error = np.exp(spread * rng.normal())
-        prior = self.prior * sampling_error * subsampling_error
-        return self._excess(labelled, weight, prior)
+        return self.prior * sampling_error * subsampling_error
 
     def _excess(self, labelled: Mask, weight: Array, prior: float) -> Array:
         P = weight * labelled / self.label_weights.sum()
         U = weight * (~labelled | (self.rows.sampling == "single-sample"))
-        g = self.held_out_scores(labelled)
+        g = self.score_leaving_one_out(labelled)
         return label_excess(g, P, U, prior, self.sizes)
 
     def feature_shifts(self) -> Array:
@@ -218,9 +237,10 @@ class _RelabellingTest:
 
 def _one_per_group(rows: Rows, rng: Rng) -> Rows:
     """Draw a row from each group, to carry the weight of them all."""
-    # Under case-control sampling, a group's labelled rows are a unit apart.
+    # With case-control sampling, a group's labelled rows are a separate unit.
     unit = 2 * rows.group + ~rows.in_population
-    # In this order, each unit's first row is a draw by weight.
+    # Sorting by an exponential variate over the weight puts each row first in
+    # its unit with a chance that is proportional to its weight.
     order = np.argsort(rng.exponential(size=len(rows)) / rows.weight)
     first = np.unique(unit[order], return_index=True)[1]
     drawn = np.sort(order[first])
@@ -241,7 +261,7 @@ def _likeliest_rows(
         return rows, 1.0, rows.weight[rows.labelled]
     # Keep about `quota` labelled rows, and as many hidden positives.
     quota = MAX_ROWS // 4
-    n_hidden = (prior - rows.share) * np.count_nonzero(rows.U)
+    n_hidden = (prior - rows.labelled_share) * np.count_nonzero(rows.U)
     labelled_chance = quota / max(quota, rows.labelled.sum())
     unlabeled_chance = quota / max(quota, n_hidden)
     factor = np.zeros(len(rows))

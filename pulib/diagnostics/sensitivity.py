@@ -11,9 +11,9 @@ from pulib import metrics
 from pulib.core.types import Array, Column, Seed, Table
 from pulib.doubts import Doubt, collect_doubts, doubt
 from pulib.estimators.base import sampling_of
-from pulib.estimators.members import threshold_scores
+from pulib.estimators.members import scores_for_threshold
 from pulib.estimators.ranking import DRSB
-from pulib.estimators.threshold_checks import threshold_at_prior
+from pulib.estimators.thresholding import threshold_at_prior
 from pulib.inputs.arguments import check_argument, check_prior, check_seed
 from pulib.inputs.classifiers import final_step, fit_copy, fresh_copy
 from pulib.inputs.features import as_it_came
@@ -22,7 +22,9 @@ from pulib.inputs.splitting import splits
 from pulib.inputs.training_rows import Labels, Rows, with_groups
 
 
-@collect_doubts("prior-contradicted")  # a sweep tries wrong priors on purpose
+@collect_doubts(
+    ignore=["prior-contradicted"]
+)  # a sweep tries wrong priors on purpose
 def sweep_prior(
     model: BaseEstimator,
     X: Table,
@@ -91,12 +93,16 @@ def sweep_prior(
     check_aligned(X=X, s=s, groups=groups, propensity=propensity)
     X = as_it_came(X)
     labels = Labels.of(s, X.shape[0], None, sampling_of(estimator))
-    if getattr(estimator, "noisy_labels", False) and to_fit[0] < labels.share:
+    if (
+        getattr(estimator, "noisy_labels", False)
+        and to_fit[0] < labels.labelled_share
+    ):
         raise ValueError(
             "The sweep's metrics trust every label, so with noisy_labels "
-            f"each prior must exceed the labelled share, {labels.share:.4g}."
+            "each prior must exceed the labelled share, "
+            f"{labels.labelled_share:.4g}."
         )
-    check_prior(to_fit[0], labels.share)
+    check_prior(to_fit[0], labels.labelled_share)
     groups = check_groups(groups, len(labels))
     rows = with_groups(labels.with_features(X), groups)
     rows.require(5, "A sweep", count_groups=False)
@@ -135,7 +141,7 @@ def _scores_by_prior(
     def fit_at(prior: float) -> tuple[BaseEstimator, list[Doubt]]:
         candidate = clone(model)
         # By chance, the training rows may have a shade more labels than that.
-        final_step(candidate).prior = max(prior, training_rows.share)
+        final_step(candidate).prior = max(prior, training_rows.labelled_share)
         # The doubts are returned, since a worker's warnings would be lost.
         with collect_doubts(quietly=True) as doubts:
             X, s = training_rows.X, training_rows.labelled
@@ -153,11 +159,12 @@ def _scores_by_prior(
     if not is_drsb:
         return scores
 
-    g, drsb = scores[priors[0]], final_step(fitted)
+    only_fit, _ = results[0]
+    g, drsb = scores[priors[0]], final_step(only_fit)
     g_train = g[train]
     if drsb.n_members_ > 1:
         held_out = drsb.held_out_decision_function_
-        g_train = threshold_scores(g_train, held_out, training_rows)
+        g_train = scores_for_threshold(g_train, held_out, training_rows)
     return {
         prior: g - threshold_at_prior(g_train, training_rows, prior)
         for prior in priors

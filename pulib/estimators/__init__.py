@@ -14,7 +14,26 @@ Those files stand on these:
 - ``factor_models/``: the models that EM fits, and how it fits them.
 - ``members``: keeps a flexible model from memorising its training rows.
 - ``naive``: the ordinary classifier of the labels.
-- ``threshold_checks``: warnings about the share that is called positive.
+- ``thresholding``: sets the threshold, and checks the share called positive.
 - ``table_reader``: lets boosted LBE take a table of any kinds of column.
 - ``docstrings``: what several estimators' docstrings have in common.
+
+Some words have a fixed meaning here, and in ``inputs/``:
+
+score
+    The function g(x), whose sign or rank gives the class. What judges a fit
+    is its *criterion*, although scikit-learn's method for that is ``score``.
+to call a row positive
+    To predict that it is.
+the two kinds of row
+    The labelled ones and the unlabeled ones.
+fair labels
+    Labels that every positive is equally likely to get (SCAR).
+factor
+    One of LBE's functions: the classifier h, the propensity eta, or the noise
+    rho. A *reading* is a choice of which fitted factor is h.
+member
+    One fit of an ensemble.
+doubt
+    A warning about a result, which is also kept as a record.
 """

@@ -49,7 +49,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         ----------
         X : array, sparse matrix, or pandas, polars or Arrow frame
             The built-in models, but for boosting, take finite numbers. A
-            classifier passed as `model` gets X as it came.
+            classifier passed as `model` gets X as it came, unless it is one of
+            scikit-learn's that need standardised numbers, such as an SVM.
         y : one value for each row
             The labels, which the book calls s. The greater of their two values
             means labelled. The name is scikit-learn's, and true classes are
@@ -166,14 +167,15 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
 
     def __setstate__(self, state: Attributes) -> None:
         state = dict(state)
-        stored_format = state.pop("_format", None)
-        if stored_format is None:  # it was stored by 0.3.0 or earlier
+        stored_format = state.get("_format", 0)  # up to 0.3.0 there was none
+        if stored_format < PICKLE_FORMAT:
             state = import_module("pulib._stored.estimators").upgrade(state)
         elif stored_format > PICKLE_FORMAT:
             raise ValueError(
                 f"This {type(self).__name__} was saved by a later release of "
                 "pulib. Upgrade pulib to open it."
             )
+        state.pop("_format", None)
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:

@@ -11,7 +11,7 @@ from pulib.estimators.docstrings import documented
 from pulib.estimators.naive import label_risk
 from pulib.estimators.risk_minimiser import minimise_risk
 from pulib.estimators.score_models.external import ExternalModel
-from pulib.estimators.threshold_checks import threshold_at_prior
+from pulib.estimators.thresholding import threshold_at_prior
 from pulib.inputs.arguments import check_prior
 from pulib.inputs.reading import Reader, reader_for
 from pulib.inputs.training_rows import Rows
@@ -71,7 +71,7 @@ class NaiveClassifier(PUClassifier):
         return reader_for(self._classifier(), scale=self.scale)
 
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
-        self.prior_ = check_prior(self.prior, rows.share)
+        self.prior_ = check_prior(self.prior, rows.labelled_share)
         model = ExternalModel(make_risk=label_risk, model=self._classifier())
         result = minimise_risk(self, model, rows, rng)
         g = result.training_scores

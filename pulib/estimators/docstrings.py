@@ -42,13 +42,15 @@ n_starts, max_iter : int, default=3, 2000
     How many runs to compare by likelihood, and the most steps in one.""",
     "cv": """\
 cv : int, splitter or list of splits, default=3
-    The folds on which `reg` and `sigma` are chosen.""",
+    The folds on which `reg` and `sigma` are chosen. A splitter also gives the
+    folds for early stopping and for any members. Groups are kept whole.""",
     "n_members": """\
 n_members : "auto" or int, default="auto"
     A flexible model memorises that its unlabeled rows are unlabeled, and so
     misses the positives among them. Where that happens, "auto" scores by the
     median of five members, each trained on a different fifth of those rows.
-    1 always keeps the single fit, and 3 or more always fits that many.""",
+    1 always keeps the single fit. 3 or more always fits that many, or one for
+    each fold of a splitter that has fewer.""",
     "scale_and_seed": """\
 scale, random_state : default=True, None
     Whether to standardise dense columns, and the seed of every draw.""",

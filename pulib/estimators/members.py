@@ -86,36 +86,41 @@ def single_or_median(
     In that case return the median of members, which `fit` makes. `n_members`
     is the estimator's argument, and overrules this test unless it is "auto".
     `held_out_auc` is the model's AUC on unseen rows, if that is known.
+
+    The test goes from the cheapest evidence to the dearest. First, the model
+    may be too small to memorise. Second, `held_out_auc` may show that it has
+    not. Only then are the members fitted. If no held-out AUC was known, theirs
+    decides, and they may turn out not to be needed.
     """
     if n_members not in ("auto", 1):
         return fit_members(fit, rows, int(n_members), rng)
     g = single.decision_function(rows.X)
     n_labels = rows.n_groups()["labelled"]
-    has_plenty = n_labels > LABELS_PER_COEFFICIENT * n_coefficients
-    if n_members == 1 or has_plenty or not rows.can_fill(FEWEST_MEMBERS):
+    too_small = n_labels > LABELS_PER_COEFFICIENT * n_coefficients
+    if n_members == 1 or too_small or not rows.can_fill(FEWEST_MEMBERS):
         return FitResult(single, g)
     if held_out_auc is not None and not _has_memorised(g, rows, held_out_auc):
         return FitResult(single, g)
 
     with collect_doubts(quietly=True):  # they would repeat the single fit's
-        median = fit_members(fit, rows, affordable_members(rows), rng)
-    scores, scored = known_scores(median.held_out_scores, rows)
+        median = fit_members(fit, rows, default_n_members(rows), rng)
     if held_out_auc is None:
-        held_out_auc = scored.auc(scores)
-        check_signal(held_out_auc, scored)
-    if _has_memorised(g, rows, held_out_auc):
-        return median
-    return FitResult(single, g, median.held_out_scores)
+        scores, scored = known_scores(median.held_out_scores, rows)
+        check_signal(scored.auc(scores), scored)
+        if not _has_memorised(g, rows, scored.auc(scores)):
+            return FitResult(single, g, median.held_out_scores)
+    return median
 
 
 def _has_memorised(g: Array, rows: Rows, held_out_auc: float) -> bool:
     """Say whether the scores g rank the training rows suspiciously well."""
-    perfect_auc = rows.auc(rows.labelled)  # below 1, if U contains P
+    # No score beats the labels themselves. Their AUC is below 1 if U has P.
+    perfect_auc = rows.auc(rows.labelled)
     training_mistakes = perfect_auc - rows.auc(g)
     return training_mistakes < MEMORISED * (perfect_auc - held_out_auc)
 
 
-def affordable_members(rows: Rows) -> int:
+def default_n_members(rows: Rows) -> int:
     """Return `N_MEMBERS`, or fewer if there are too few rows for so many."""
     return max(FEWEST_MEMBERS, min(N_MEMBERS, *rows.n_groups().values()))
 
@@ -149,7 +154,7 @@ def combine_members(
         in_a_seen_group = np.isin(rows.group, rows.group[train])
         unseen[k, in_a_seen_group] = np.ma.masked
     held_out = np.ma.median(unseen, axis=0).filled(np.nan)
-    g = threshold_scores(np.median(each, axis=0), held_out, rows)
+    g = scores_for_threshold(np.median(each, axis=0), held_out, rows)
     return FitResult(MedianScore(members), g, held_out, len(members))
 
 
@@ -172,7 +177,7 @@ def member_splits(rows: Rows, n_members: int, rng: Rng) -> list[Split]:
         trains = np.where(rows.labelled, fold != k, in_next_fold)
         if has_both_kinds(rows.labelled[trains]):
             parts.append((np.flatnonzero(trains), np.flatnonzero(fold == k)))
-    if len(parts) < 2:
+    if len(parts) < FEWEST_MEMBERS - 1:  # we can spare one, but no more
         raise ValueError(
             "These groups or splits leave the members of the ensemble without "
             "both labelled and unlabeled rows to train on. Pass n_members=1."
@@ -203,7 +208,7 @@ def member_weights(rows: Rows, train: Array) -> Array:
     return np.where(labelled, weight, factor * weight)
 
 
-def threshold_scores(median: Array, held_out: Array, rows: Rows) -> Array:
+def scores_for_threshold(median: Array, held_out: Array, rows: Rows) -> Array:
     """Return the scores of the training rows on which a threshold is set.
 
     A labelled row was seen by most members, which raises its median far above
@@ -214,7 +219,7 @@ def threshold_scores(median: Array, held_out: Array, rows: Rows) -> Array:
     held_out = np.where(np.isnan(held_out), median, held_out)
     g = np.where(rows.labelled, held_out, (median + held_out) / 2)
     # No threshold can part rows with equal features, so they share one score.
-    number = distinct(row_keys(rows.X))[1]
+    number = distinct(row_keys(rows.X)).inverse
     total = np.bincount(number, rows.weight * g)
     return (total / np.bincount(number, rows.weight))[number]
 

@@ -56,7 +56,9 @@ def platt_scaling(g: Array, rows: Rows) -> tuple[float, float]:
     slope = weight / spread
     intercept = bias - slope * g.mean()
     slope_is_wrong = not 1 / WRONG_SLOPE < slope < WRONG_SLOPE
-    mean_is_wrong = abs(rows.U @ expit(g) / rows.share - 1) > WRONG_MEAN
+    mean_is_wrong = (
+        abs(rows.U @ expit(g) / rows.labelled_share - 1) > WRONG_MEAN
+    )
     if slope > 0 and (slope_is_wrong or mean_is_wrong):
         return float(slope), float(intercept)
     return 1.0, 0.0

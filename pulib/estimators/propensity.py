@@ -1,4 +1,7 @@
-"""LBE and SAR-EM: learn the classifier and the labelling bias together."""
+"""LBE and SAR-EM: learn the classifier and the labelling bias together.
+
+``fit`` is in ``base.py``. It checks the data, and calls the ``_fit`` below.
+"""
 
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
@@ -15,6 +18,7 @@ from pulib.doubts import collect_doubts, doubt, unconverged
 from pulib.estimators import members
 from pulib.estimators.base import PUClassifier, predict_proba
 from pulib.estimators.docstrings import documented
+from pulib.estimators.factor_models.checks import check_factors
 from pulib.estimators.factor_models.factors import LinearFactor, make_factor
 from pulib.estimators.factor_models.fitting import (
     FittedEM,
@@ -23,7 +27,7 @@ from pulib.estimators.factor_models.fitting import (
     default_reg,
     em_on_other_rows,
 )
-from pulib.estimators.factor_models.prior import adjust_to_prior, check_factors
+from pulib.estimators.factor_models.prior import Adjusted, adjust_to_prior
 from pulib.estimators.score_models.base import (
     Composed,
     Rescaled,
@@ -36,6 +40,7 @@ from pulib.inputs.training_rows import Rows
 from pulib.solvers.em import e_step, log_joint, log_likelihood
 from pulib.solvers.newton import minimise
 
+# LBE and SAREM are exported by pulib itself.
 __all__ = ["propensity_weighted_risk"]
 
 FACTOR_MODELS = ("linear", "mlp")
@@ -84,8 +89,7 @@ class PropensityLearner(PUClassifier):
     def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
         check_aligned(X=X, sample_weight=sample_weight)
         of_each_row = log_likelihood(*self._joint(X, s))
-        all_alike = np.ones(len(of_each_row), dtype=bool)  # s may be one class
-        weight = check_weights(sample_weight, all_alike)
+        weight = check_weights(sample_weight, len(of_each_row))
         return of_each_row @ weight / weight.sum()
 
     def _joint(self, X: Table, s: Column) -> tuple[Array, Array]:
@@ -113,11 +117,13 @@ class PropensityLearner(PUClassifier):
         d = int(np.prod(rows.X.shape[1:]))
         names = getattr(self, "feature_names_in_", ())
         position = {name: j for j, name in enumerate(names)}
-        position |= {j: j % d for j in range(-d, d)}
+        position |= {j: j % d for j in range(-d, d)}  # -1 is the last
         wanted = np.array(given, dtype=object, ndmin=1).ravel()
         # True would pass for the position 1, but a mask was surely meant.
         unknown = [
-            c for c in wanted if isinstance(c, bool) or c not in position
+            c
+            for c in wanted
+            if isinstance(c, bool | np.bool_) or c not in position
         ]
         if unknown:
             raise ValueError(
@@ -127,8 +133,8 @@ class PropensityLearner(PUClassifier):
         columns = np.unique(np.array([position[c] for c in wanted], dtype=int))
         return None if len(columns) == d else columns
 
-    # The members' h alone need not predict s. `check_factors` tests h eta.
-    @collect_doubts("no-signal")
+    # It is h eta, and not h alone, that must predict s: see `check_factors`.
+    @collect_doubts(ignore=["no-signal"])
     def _single_or_median(
         self,
         single: ScoreFunction,
@@ -147,44 +153,71 @@ class PropensityLearner(PUClassifier):
             n_coefficients=n_coefficients,
         )
 
-    def _finish(
+    def _apply_prior(
         self,
         fitted: FittedEM,
-        h: members.FitResult,
-        h_parameters: Any,
+        h_fit: members.FitResult,
         rows: Rows,
-        *,
         prior: float | None,
+        *,
         is_flexible: bool,
-        may_stretch: bool,
-    ) -> Array | None:
-        """Bring the factors into line with any prior, check and store them.
+    ) -> Adjusted:
+        """Put `h_fit` in place of EM's own h, apply any prior, and check.
 
-        `h` takes the place of the h in `fitted`. Return its held-out scores.
+        `is_flexible` says whether h could fit the labels by itself.
         """
-        em, run, self.settled_by_ = fitted
-        self.history_, self.n_iter_ = np.array(run.history), len(run.history)
-        run = run._replace(logits=[h.training_scores, *run.logits[1:]])
-        run, self.stretch_, self.offset_, self.eta_offset_ = adjust_to_prior(
-            em, run, prior, self.max_iter, may_stretch=may_stretch
+        logits = [h_fit.training_scores, *fitted.run.logits[1:]]
+        # Boosting is stopped by held-out rows, so its h is never too flat.
+        is_boosted = getattr(self, "model", None) == "boosting"
+        adjusted = adjust_to_prior(
+            fitted.em,
+            fitted.run._replace(logits=logits),
+            prior,
+            self.max_iter,
+            may_stretch=is_flexible and not is_boosted,
         )
-        may_take_s_for_y = is_flexible and prior is None
-        check_factors(run.logits, rows, may_take_s_for_y=may_take_s_for_y)
-        self.prior_ = prior or float(rows.U @ expit(run.logits[0]))
+        logits = adjusted.run.logits
+        check_factors(logits, rows, may_take_s_for_y=is_flexible and not prior)
+        self.prior_ = prior or float(rows.U @ expit(logits[0]))
+        return adjusted
 
-        others: Any = list(zip(em.factors, run.thetas, strict=True))[1:]
-        eta, *rho = [factor.score_function(theta) for factor, theta in others]
-        self._score_function = Rescaled(h.score, self.stretch_, self.offset_)
-        self._other_factors = [Rescaled(eta, 1.0, self.eta_offset_), *rho]
-        self.n_members_ = h.n_members
+    def _store(
+        self,
+        fitted: FittedEM,
+        h_fit: members.FitResult,
+        h_parameters: Any,
+        adjusted: Adjusted,
+    ) -> None:
+        """Set the factors' score functions, and the attributes of the fit."""
+        run, self.stretch_, self.offset_, self.eta_offset_ = adjusted
+        self._score_function = Rescaled(
+            h_fit.score, self.stretch_, self.offset_
+        )
+        self.n_members_ = h_fit.n_members
+        self._other_factors: list[ScoreFunction] = []  # eta, and any rho
         self.parameters_ = [h_parameters]
-        self.parameters_ += [f.parameters(theta) for f, theta in others]
+        for k in range(1, len(run.thetas)):
+            factor: Any = fitted.em.factors[k]
+            self._other_factors.append(factor.score_function(run.thetas[k]))
+            self.parameters_.append(factor.parameters(run.thetas[k]))
+        eta = self._other_factors[0]
+        self._other_factors[0] = Rescaled(eta, 1.0, self.eta_offset_)
+
+        self.settled_by_ = fitted.settled_by
+        self.history_, self.n_iter_ = np.array(run.history), len(run.history)
+
+    def _held_out_logits(self, h_fit: members.FitResult) -> Array | None:
+        """Return any held-out scores of h, as the prior has changed them."""
+        if h_fit.held_out_scores is None:
+            return None
+        return self.stretch_ * h_fit.held_out_scores + self.offset_
+
+    def _eta_columns(self, rows: Rows) -> Array | None:
+        """Return the columns for eta, and show them as an attribute."""
         columns = self._columns("propensity_features", rows)
         every_column = np.arange(np.prod(rows.X.shape[1:], dtype=int))
         self.propensity_columns_ = every_column if columns is None else columns
-        if h.held_out_scores is None:
-            return None
-        return self.stretch_ * h.held_out_scores + self.offset_
+        return columns
 
 
 @documented
@@ -193,8 +226,9 @@ class LBE(PropensityLearner):
     """Labelling bias estimation (Gong et al., 2022), for one sample.
 
     EM fits P(s=1 | x) = h(x) eta(x), where h is P(y=1 | x) and eta is
-    the propensity. The product cannot tell the two apart. So a nearly
-    flat factor is taken for eta; otherwise `propensity_features` or
+    the propensity. The product fits just as well if the two change places, so
+    a fit has two *readings*. `propensity_features` usually makes one of them
+    clearly likelier. Otherwise a nearly flat factor is taken for eta, or else
     `prior` decides. Failing those, h is the factor that is high on
     fewer rows, and ``SwapWarning`` is issued.
     ``score`` is the mean log-likelihood of s, and is blind to a swap.
@@ -227,7 +261,8 @@ class LBE(PropensityLearner):
     n_hidden : int, default=16
         The width of any network.
     accelerate : bool, default=True
-        Take quasi-Newton steps between EM's, unless `model` is a classifier.
+        After each step of EM, let L-BFGS climb the same objective, which is
+        much faster. This is not possible with a model of your own.
     reg : "auto" or float, default="auto"
         Each factor's ridge penalty, but not the trees'. "auto" is d / 16n for
         n rows of d standardised columns, and twice that with noisy labels.
@@ -254,9 +289,9 @@ class LBE(PropensityLearner):
         With `noisy_labels`, P(y=1 | x, s=1) for each labelled row. It
         errs on the high side, so use it to rank labels, not to count them.
     stretch_, offset_, eta_offset_ : float
-        What `prior` did to the logits: h's were multiplied by `stretch_`
-        (1, unless a flexible h was too flat) and moved by `offset_`. Eta's
-        were moved if the posteriors did not add up to the prior.
+        With a `prior`, h's logit a becomes ``stretch_ * a + offset_``, where
+        `stretch_` is 1 unless a flexible h was too flat. `eta_offset_` is
+        added to eta's logit if the posteriors did not add up to the prior.
     $members
 
     Examples
@@ -289,8 +324,10 @@ class LBE(PropensityLearner):
             self.model,
             rows,
             self._columns("classifier_features", rows),
-            self._columns("propensity_features", rows),
+            self._eta_columns(rows),
         )
+        # This runs EM. The rest guards h against memorising, and applies the
+        # prior.
         fitted = self._multi_start_em(prior).fit(factors, rows, rng)
         h_factor, thetas = factors[0], fitted.run.thetas
 
@@ -300,19 +337,18 @@ class LBE(PropensityLearner):
             theta = em.step(thetas, em.logits(thetas))[0]
             return h_factor.score_function(theta)
 
-        size = count_columns(rows.X) if self.model == "linear" else np.inf
+        is_linear = self.model == "linear"
+        n_coefficients = count_columns(rows.X) if is_linear else np.inf
         single = h_factor.score_function(thetas[0])
-        h = self._single_or_median(single, refit_h, rows, size, rng)
-        is_flexible = size >= rows.labelled.sum()
-        return self._finish(
-            fitted,
-            h,
-            h_factor.parameters(thetas[0]),
-            rows,
-            prior=prior,
-            is_flexible=is_flexible,
-            may_stretch=is_flexible,
+        h_fit = self._single_or_median(
+            single, refit_h, rows, n_coefficients, rng
         )
+        is_flexible = n_coefficients >= rows.labelled.sum()
+        adjusted = self._apply_prior(
+            fitted, h_fit, rows, prior, is_flexible=is_flexible
+        )
+        self._store(fitted, h_fit, h_factor.parameters(thetas[0]), adjusted)
+        return self._held_out_logits(h_fit)
 
     def _make_factors(
         self,
@@ -340,7 +376,7 @@ class LBE(PropensityLearner):
         else:
             factors = [h, factor(eta_model, eta_columns)]
         if self.noisy_labels and self.noise_model == "constant":
-            factors.append(factor("linear", np.arange(0)))
+            factors.append(factor("linear", np.arange(0)))  # an intercept
         elif self.noisy_labels:
             factors.append(factor(self.noise_model, None))
         return factors
@@ -353,7 +389,7 @@ class LBE(PropensityLearner):
             max_iter=self.max_iter,
             accelerate=self.accelerate,
             warm_up=self.warm_up,
-            takes_prior=True,
+            may_suggest_prior=True,
         )
 
     def _fit_boosted(
@@ -365,10 +401,10 @@ class LBE(PropensityLearner):
 
         categories = getattr(self._reader, "categories", [])
         h_columns = self._columns("classifier_features", rows)
-        eta_columns = self._columns("propensity_features", rows)
+        eta_columns = self._eta_columns(rows)
         encode = boosting.linear_encoding(rows, categories, self.scale)
         encoded = rows.with_features(encode(rows.X))
-        booster = boosting.Booster(
+        trees = boosting.CrossFittedBoosting(
             rows, categories, h_columns, self.n_members, self.max_iter, rng
         )
         factors = self._make_factors(
@@ -377,28 +413,25 @@ class LBE(PropensityLearner):
             boosting.encoded_columns(encode, h_columns),
             boosting.encoded_columns(encode, eta_columns),
         )
-        fitted, h, texts = boosting.fit_boosted(
-            self._multi_start_em(prior), factors, encoded, booster, rng
+        fitted, h_fit, texts = boosting.fit_boosted(
+            self._multi_start_em(prior), factors, encoded, trees, rng
         )
-        held_out = self._finish(
-            fitted,
-            h,
-            texts,
-            rows,
-            prior=prior,
-            is_flexible=True,
-            may_stretch=False,
+        adjusted = self._apply_prior(
+            fitted, h_fit, rows, prior, is_flexible=True
         )
+        self._store(fitted, h_fit, texts, adjusted)
         self._other_factors = [
             Composed(encode, factor) for factor in self._other_factors
         ]
-        return held_out
+        return self._held_out_logits(h_fit)
 
     def _checked_prior(self, rows: Rows) -> float | None:
         if self.prior is None:
             return None
         # With false labels, there can be more labels than positives.
-        return check_prior(self.prior, 0 if self.noisy_labels else rows.share)
+        return check_prior(
+            self.prior, 0 if self.noisy_labels else rows.labelled_share
+        )
 
     def _check_models(self) -> None:
         """Refuse an unknown name. Other objects are checked when cloned."""
@@ -488,7 +521,7 @@ class SAREM(PropensityLearner):
 
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         self.reg_ = self._penalty(rows)
-        eta_columns = self._columns("propensity_features", rows)
+        eta_columns = self._eta_columns(rows)
         h_factor = eta_factor = LinearFactor(rows.X, self.reg_)
         if eta_columns is not None:
             eta_factor = LinearFactor(rows.X, self.reg_, eta_columns)
@@ -499,12 +532,12 @@ class SAREM(PropensityLearner):
             max_iter=self.max_iter,
             accelerate=True,
             warm_up=0,
-            takes_prior=False,
+            may_suggest_prior=False,
         ).fit([h_factor, eta_factor], rows, rng)
         h_theta, eta_theta = fitted.run.thetas
         eta = eta_factor.score_function(eta_theta)
         implied_prior = rows.U @ expit(fitted.run.logits[0])
-        least_eta = self.floor * rows.share / implied_prior
+        least_eta = self.floor * rows.labelled_share / implied_prior
 
         def weighted_theta(some_rows: Rows) -> Array:
             """Minimise the propensity-weighted risk, starting from EM's h."""
@@ -520,18 +553,17 @@ class SAREM(PropensityLearner):
         def refit_h(member_rows: Rows) -> ScoreFunction:
             return h_factor.score_function(weighted_theta(member_rows))
 
-        theta, size = weighted_theta(rows), count_columns(rows.X)
+        theta, n_coefficients = weighted_theta(rows), count_columns(rows.X)
         single = h_factor.score_function(theta)
-        h = self._single_or_median(single, refit_h, rows, size, rng)
-        return self._finish(
-            fitted,
-            h,
-            h_factor.parameters(theta),
-            rows,
-            prior=None,
-            is_flexible=size >= rows.labelled.sum(),
-            may_stretch=False,
+        h_fit = self._single_or_median(
+            single, refit_h, rows, n_coefficients, rng
         )
+        is_flexible = n_coefficients >= rows.labelled.sum()
+        adjusted = self._apply_prior(
+            fitted, h_fit, rows, prior=None, is_flexible=is_flexible
+        )
+        self._store(fitted, h_fit, h_factor.parameters(theta), adjusted)
+        return self._held_out_logits(h_fit)
 
 
 def _minimise_weighted_risk(

@@ -1,4 +1,7 @@
-"""PUSB and DRSB: a score that only ranks, and a threshold from the prior."""
+"""PUSB and DRSB: a score that only ranks, and a threshold from the prior.
+
+``fit`` is in ``base.py``. It checks the data, and calls the ``_fit`` below.
+"""
 
 import inspect
 from collections.abc import Callable
@@ -16,9 +19,9 @@ from pulib.estimators.risk_minimiser import (
 )
 from pulib.estimators.score_models.base import Criterion, RiskFactory
 from pulib.estimators.score_models.external import ExternalModel
-from pulib.estimators.threshold_checks import threshold_at_prior
+from pulib.estimators.thresholding import threshold_at_prior
 from pulib.inputs.arguments import check_choice, check_prior
-from pulib.inputs.classifiers import is_score_model
+from pulib.inputs.classifiers import has_fit_risk
 from pulib.inputs.training_rows import Rows
 
 
@@ -28,7 +31,24 @@ def _held_out_auc(g: Array, rows: Rows) -> float:
 
 # The values of `scoring`. With None, a score model goes by the held-out risk.
 CRITERIA: dict[str, Criterion | None] = {"auc": _held_out_auc, "risk": None}
+# The values of PUSB's `risk`.
 RISKS = {"unbiased": risks.PURisk, "non-negative": risks.NonNegativeRisk}
+
+
+def _logistic_ratio_risk(rows: Rows) -> risks.WeightedRisk:
+    """Return the logistic risk of P against U, whose minimiser is log r."""
+    return risks.WeightedRisk(positive=rows.P / 2, negative=rows.U / 2)
+
+
+def _squared_ratio_risk(rows: Rows) -> risks.SquaredRatioRisk:
+    return risks.SquaredRatioRisk(rows.P, rows.U)
+
+
+# The values of DRSB's `loss`.
+RATIO_RISKS: dict[str, RiskFactory] = {
+    "logistic": _logistic_ratio_risk,
+    "squared": _squared_ratio_risk,
+}
 
 
 class RankingClassifier(RiskMinimiser):
@@ -102,7 +122,8 @@ class PUSB(RankingClassifier):
 
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         check_choice("scoring", self.scoring, CRITERIA)
-        self.prior_ = check_prior(self.prior, rows.share)
+        self.prior_ = check_prior(self.prior, rows.labelled_share)
+        # By default, make_risk(rows) is PURisk(rows.P, rows.U, prior).
         make_risk = _risk_factory(self._risk_class(), self.prior_)
         model = self._score_model(make_risk, CRITERIA[self.scoring])
         result = minimise_risk(self, model, rows, rng)
@@ -114,7 +135,7 @@ class PUSB(RankingClassifier):
         """Return the class or function that `risk` stands for."""
         if callable(self.risk):
             return self.risk
-        if hasattr(self.risk, "value"):
+        if hasattr(self.risk, "value"):  # an instance, tied to certain rows
             raise ValueError(
                 "risk must be a class or function that builds a risk, since "
                 "each fold needs one for its own rows. Pass "
@@ -131,7 +152,7 @@ def _risk_factory(build: Callable[..., Any], prior: float) -> RiskFactory:
     signature = inspect.signature(build)
     keywords = {"prior": prior} if "prior" in signature.parameters else {}
     try:
-        signature.bind("P", "U", **keywords)
+        signature.bind(None, None, **keywords)  # would the call succeed?
     except TypeError as error:
         raise ValueError(
             "risk must take the arguments (P, U) or (P, U, prior), but "
@@ -200,8 +221,8 @@ class DRSB(RankingClassifier):
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         check_choice("loss", self.loss, RATIO_RISKS)
         check_choice("scoring", self.scoring, CRITERIA)
-        self.prior_ = check_prior(self.prior, rows.share)
-        if isinstance(self.model, str) or is_score_model(self.model):
+        self.prior_ = check_prior(self.prior, rows.labelled_share)
+        if isinstance(self.model, str) or has_fit_risk(self.model):
             model = self._score_model(
                 RATIO_RISKS[self.loss],
                 CRITERIA[self.scoring],
@@ -218,15 +239,15 @@ class DRSB(RankingClassifier):
         """Train the user's classifier to tell P from U.
 
         Most classifiers memorise their rows, so this goes straight to the
-        members, and saves the single fit that would show whether it does.
+        members, and skips the single fit that would show whether it does.
         """
         model = ExternalModel(make_risk=_logistic_ratio_risk, model=self.model)
         tuned = model.tune(rows, rng)
         n_members = self.n_members
         if isinstance(n_members, str):
-            n_members = members.affordable_members(rows)
+            n_members = members.default_n_members(rows)
         if n_members == 1:
-            rows.require(1, "A fit", count_groups=False)
+            rows.doubt_if_few()
             score = model.fit(rows)
             result = members.FitResult(score, score.decision_function(rows.X))
         else:
@@ -235,18 +256,3 @@ class DRSB(RankingClassifier):
             )
         store_fit(self, result, tuned)
         return result
-
-
-def _logistic_ratio_risk(rows: Rows) -> risks.WeightedRisk:
-    """Return the logistic risk of P against U, whose minimiser is log r."""
-    return risks.WeightedRisk(positive=rows.P / 2, negative=rows.U / 2)
-
-
-def _squared_ratio_risk(rows: Rows) -> risks.SquaredRatioRisk:
-    return risks.SquaredRatioRisk(rows.P, rows.U)
-
-
-RATIO_RISKS: dict[str, RiskFactory] = {
-    "logistic": _logistic_ratio_risk,
-    "squared": _squared_ratio_risk,
-}

@@ -15,7 +15,7 @@ from pulib.estimators.score_models.external import ExternalModel
 from pulib.estimators.score_models.kernel import KernelModel
 from pulib.estimators.score_models.linear import LinearModel
 from pulib.estimators.score_models.network import NetworkModel
-from pulib.inputs.classifiers import is_score_model
+from pulib.inputs.classifiers import has_fit_risk
 from pulib.inputs.splitting import CV, DEFAULT_FOLDS
 from pulib.inputs.training_rows import Rows
 
@@ -56,7 +56,7 @@ class RiskMinimiser(PUClassifier):
 
         `average` and `make_start_risk` are as in ``BasisModel``.
         """
-        if is_score_model(self.model):
+        if has_fit_risk(self.model):
             return ExternalModel(make_risk=make_risk, model=self.model)
         shared: dict[str, Any] = {
             "make_risk": make_risk,
@@ -66,29 +66,26 @@ class RiskMinimiser(PUClassifier):
             "n_jobs": self.n_jobs,
             "progress": self.progress,
         }
+        for_a_basis = shared | {
+            "cv": self.cv,
+            "average": average,
+            "make_start_risk": make_start_risk,
+        }
+        for_kernel = for_a_basis | {
+            "sigma": self.sigma,
+            "n_centres": self.n_centres,
+            "whiten": self.whiten,
+        }
+        for_network = shared | {
+            "n_hidden": self.n_hidden,
+            "batch_size": self.batch_size,
+            "learning_rate": self.learning_rate,
+            "patience": self.patience,
+        }
         models = {
-            "kernel": KernelModel(
-                **shared,
-                cv=self.cv,
-                average=average,
-                make_start_risk=make_start_risk,
-                sigma=self.sigma,
-                n_centres=self.n_centres,
-                whiten=self.whiten,
-            ),
-            "linear": LinearModel(
-                **shared,
-                cv=self.cv,
-                average=average,
-                make_start_risk=make_start_risk,
-            ),
-            "mlp": NetworkModel(
-                **shared,
-                n_hidden=self.n_hidden,
-                batch_size=self.batch_size,
-                learning_rate=self.learning_rate,
-                patience=self.patience,
-            ),
+            "kernel": (KernelModel, for_kernel),
+            "linear": (LinearModel, for_a_basis),
+            "mlp": (NetworkModel, for_network),
         }
         if not (isinstance(self.model, str) and self.model in models):
             raise ValueError(
@@ -97,17 +94,20 @@ class RiskMinimiser(PUClassifier):
                 f"{self.model!r}. Of the methods that minimise a risk, only "
                 "DRSB takes a classifier."
             )
-        return models[self.model]
+        model_class, arguments = models[self.model]
+        return model_class(**arguments)
 
 
 def minimise_risk(
     estimator: PUClassifier, model: ScoreModel, rows: Rows, rng: Rng
 ) -> FitResult:
     """Tune a score model, fit it, and store the outcome on the estimator."""
-    rows.require(1, "A fit", count_groups=False)
+    rows.doubt_if_few()
     tuned = model.tune(rows, rng)
+    single = model.final_fit(rows)
+    # If that fit has memorised its rows, model.fit makes an ensemble instead.
     result = single_or_median(
-        model.final_fit(rows),
+        single,
         model.fit,
         rows,
         rng,
@@ -122,7 +122,11 @@ def minimise_risk(
 def store_fit(
     estimator: PUClassifier, result: FitResult, tuned: dict[str, Any]
 ) -> None:
-    """Set the estimator's score function, and the attributes that show it."""
+    """Set the estimator's score function, and the attributes that show it.
+
+    Those are `tuned`, such as ``reg_`` and ``sigma_``, and the score's own
+    fields, such as ``coef_`` and ``intercept_``.
+    """
     estimator._score_function = result.score
     estimator.n_members_ = result.n_members
     estimator.cv_results_ = None  # unless there was a search

@@ -9,8 +9,6 @@ import numpy as np
 
 from pulib.core.types import Array
 
-# The most variance that a flat factor with the mean m may have, as a share of
-# m^2, and of m (1 - m), which is the variance of a step from 0 to 1.
 FLAT_FOR_MEAN, FLAT_FOR_STEP = 0.08, 0.15
 CLEAR_GAP = 0.1  # a gap between two readings that is more than noise
 
@@ -29,8 +27,11 @@ def is_flat(f: Array, w: Array) -> bool:
     """Tell whether f is nearly constant, with the rows' weights `w`."""
     mean = w @ f
     variance = w @ (f - mean) ** 2
-    most = min(FLAT_FOR_MEAN * mean, FLAT_FOR_STEP * (1 - mean))
-    return bool(variance <= most * mean)
+    variance_of_a_step = mean * (1 - mean)  # the most that this mean allows
+    return bool(
+        variance <= FLAT_FOR_MEAN * mean**2
+        and variance <= FLAT_FOR_STEP * variance_of_a_step
+    )
 
 
 def choose_reading(
@@ -39,9 +40,10 @@ def choose_reading(
     """Return which of two candidates is h, and on what grounds.
 
     `readings` has each candidate's value on every row, and `w` the rows'
-    weights. A flat candidate is never h. Otherwise h is the one whose mean and
-    breadth are nearer to `prior`, or without a prior the one of smaller
-    breadth. The grounds are "flatness", "prior" or, for a guess, "rule".
+    weights. If just one candidate is flat, h is the other. Otherwise h is the
+    one whose mean and breadth are nearer to `prior`, or without a prior the
+    one of smaller breadth. The grounds are "flatness", "prior" or, for a
+    guess, "rule".
     """
     first, second = readings
     if is_flat(first, w) != is_flat(second, w):

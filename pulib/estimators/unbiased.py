@@ -1,4 +1,4 @@
-"""Methods that assume fair labels (SCAR), and so need no threshold but 0."""
+"""Methods that assume that every positive is as likely to be labelled."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from pulib.core.criteria import pu_error, pu_mistakes
 from pulib.core.losses import LOGISTIC, SIGMOID, Loss
 from pulib.core.types import Array, Column, Grid, Rng, Seed, Table
 from pulib.doubts import collect_doubts
-from pulib.estimators import members, threshold_checks
+from pulib.estimators import members, thresholding
 from pulib.estimators.base import PUClassifier, predict_proba
 from pulib.estimators.docstrings import documented
 from pulib.estimators.naive import naive_model, platt_scaling
@@ -33,7 +33,10 @@ SLOPES = np.geomspace(0.25, 16, 25)  # as standard deviations of a logit
 
 
 class ZeroThresholdClassifier(PUClassifier):
-    """Base class of UPU, NNPU and LDCE, which call g > 0 positive."""
+    """Base class of UPU, NNPU and LDCE, whose score has a meaningful 0.
+
+    A single fit calls g > 0 positive. Only an ensemble needs a threshold.
+    """
 
     _slope = 1.0
 
@@ -42,16 +45,16 @@ class ZeroThresholdClassifier(PUClassifier):
         raise NotImplementedError
 
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
-        self.prior_ = check_prior(self.prior, rows.share)
+        self.prior_ = check_prior(self.prior, rows.labelled_share)
         result = minimise_risk(self, self._make_model(), rows, rng)
         g = result.training_scores
         if result.n_members == 1:
             self.threshold_, self._slope = 0.0, 1.0
-            threshold_checks.check_zero_threshold(g, rows, self.prior_)
+            thresholding.check_zero_threshold(g, rows, self.prior_)
         else:
             # Each member has seen few unlabeled rows, and so scores all new
             # rows too high. Their median ranks well, but needs a new zero.
-            self.threshold_ = threshold_checks.threshold_at_prior(
+            self.threshold_ = thresholding.threshold_at_prior(
                 g, rows, self.prior_
             )
             self._slope = self._best_slope(g - self.threshold_, rows)
@@ -64,7 +67,7 @@ class ZeroThresholdClassifier(PUClassifier):
         return float(min(slopes, key=lambda slope: risk.value(slope * g)))
 
     def _decision(self, g: Array) -> Array:
-        return self._slope * (g - self.threshold_)
+        return self._slope * super()._decision(g)
 
     def _minus_error(self, g: Array, rows: Rows) -> float:
         """The criterion for held-out scores: minus the estimated error."""
@@ -75,7 +78,7 @@ class ZeroThresholdClassifier(PUClassifier):
         g, rows = self._scores_and_labels(X, s, sample_weight)
         # Too high a prior would flatter the result, so look for signs of one.
         for threshold in 0, *np.percentile(g[rows.labelled], [10, 25, 50]):
-            threshold_checks.check_region(g > threshold, rows, self.prior_)
+            thresholding.check_region(g > threshold, rows, self.prior_)
         error = pu_error(g, rows.P, rows.U, self.prior_)
         return np.clip(1 - error, 0, 1)  # noise can push it out
 
@@ -267,7 +270,9 @@ class LDCE(ZeroThresholdClassifier):
         )
 
     def _risk(self, rows: Rows) -> risks.CentroidRisk:
-        share = min(rows.share, self.prior_)  # a fold may have more by chance
+        share = min(
+            rows.labelled_share, self.prior_
+        )  # a fold may have more by chance
         labelled = share * rows.P
         return risks.CentroidRisk(
             labelled, unlabeled=rows.U - labelled, hidden=self.prior_ - share
@@ -348,11 +353,11 @@ class ElkanNoto(PUClassifier):
         self._score_function = Rescaled(result.score, slope, intercept)
         p_label = expit(slope * g + intercept)
         # Even if every row were positive, c would be the labelled share.
-        c = max(float(scored.P @ p_label), rows.share)
-        self.label_frequency_, self.prior_ = c, rows.share / c
+        c = max(float(scored.P @ p_label), rows.labelled_share)
+        self.label_frequency_, self.prior_ = c, rows.labelled_share / c
         # The estimate of c presumes that the classes barely overlap. If that
         # is so, at least half of the rarer class is called by its own name.
-        threshold_checks.check_called_share(
+        thresholding.check_called_share(
             p_label > c / 2, scored, min(self.prior_, 1 - 1e-9), too_few=0.5
         )
         return slope * held_out + intercept

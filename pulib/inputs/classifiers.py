@@ -26,16 +26,17 @@ SENSITIVE_TO_UNITS = (
 )
 
 
-def is_score_model(model: object) -> bool:
-    """Say whether an object can be fitted to any risk."""
+def has_fit_risk(model: object) -> bool:
+    """Say whether an object is a score model of the user's own."""
     if isinstance(model, type):
         return False
     return hasattr(model, "fit_risk") and hasattr(model, "decision_function")
 
 
 def needs_scaling(classifier: object) -> bool:
-    """Say whether a classifier needs standardised numbers, and has no
-    step of its own that could make them.
+    """Say whether a classifier needs standardised numbers from us.
+
+    A Pipeline never does, since it can have a scaler of its own.
     """
     while getattr(classifier, "estimator", None) is not None:
         classifier = classifier.estimator  # type: ignore[attr-defined]
@@ -48,7 +49,7 @@ def fresh_copy(model: Any, rng: Rng, *needs: str) -> BaseEstimator:
     `needs` names the methods, or arguments of ``fit``, that a classifier must
     have here.
     """
-    if not is_score_model(model):
+    if not has_fit_risk(model):
         _check_classifier(model, needs)
     copy = clone(model, safe=False)  # a score model need not have parameters
     if hasattr(copy, "get_params"):
@@ -66,9 +67,9 @@ def _check_classifier(model: Any, needs: tuple[str, ...]) -> None:
         classifies = is_instance and hasattr(model, "predict_proba")
     if not classifies:
         raise ValueError(
-            "model must be a model's name, an instance of a scikit-learn "
-            "classifier, or an object with the methods fit_risk and "
-            f"decision_function; got {model!r}."
+            "model must be an instance of a scikit-learn classifier, or an "
+            "object with the methods fit_risk and decision_function; got "
+            f"{model!r}."
         )
     for need in needs:
         if not (hasattr(model, need) or fit_keyword(model, need)):

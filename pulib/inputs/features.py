@@ -3,7 +3,7 @@
 from decimal import Decimal
 from hashlib import blake2b
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -15,10 +15,12 @@ from pulib.core.design import row_blocks
 from pulib.core.types import Array, Column, Mask, Matrix, Rng, Table
 from pulib.inputs.labels import unmasked
 
-# How the types of categories begin, in pandas, polars and Arrow.
+# Prefixes of the names of categorical dtypes, in pandas, polars and Arrow.
 CATEGORIES = ("category", "Categorical", "Enum", "dictionary")
 NUMBER = Real | Decimal | np.bool_
-BLANK = -np.pi * 1e-9  # a number that no table is likely to hold
+# Codes for what is no finite number, which no table is likely to hold.
+BLANK = -np.pi * 1e-9
+PLUS_INFINITY, MINUS_INFINITY = 3 * BLANK, 5 * BLANK
 MIXER = np.uint64(0x9E3779B97F4A7C15)  # odd, with well-spread bits
 
 
@@ -54,7 +56,7 @@ def as_numbers(
         raise ValueError(
             f"X must hold numbers, but the columns {others} hold text, "
             "categories, dates or blanks. Drop them, encode them (for example "
-            "with pandas.get_dummies), or pass as model a classifier that "
+            "with pandas.get_dummies), or give DRSB or LBE a model that "
             "can read them. find_positives takes such a table as it is."
         )
     if isinstance(X, np.ndarray) and X.dtype.kind in "mM":
@@ -76,8 +78,8 @@ def as_numbers(
         names = [columns[j][0] if columns else int(j) for j in bad[:10]]
         raise ValueError(
             f"X has blanks (NaN or masked cells) or infinity in the columns "
-            f"{names}. Fill them, for example with SimpleImputer, or pass as "
-            "model a classifier that takes blanks."
+            f"{names}. Fill them, for example with SimpleImputer, or give "
+            "DRSB or LBE a model that takes blanks."
         )
     return X
 
@@ -133,7 +135,11 @@ def as_codes(X: Table) -> Matrix:
     if X.dtype.kind not in "biuf":
         X = np.vectorize(number_for, otypes=[float])(X)
     X = X.astype(float, copy=False)
-    return X if np.isfinite(X).all() else np.where(np.isfinite(X), X, BLANK)
+    if np.isfinite(X).all():
+        return X
+    return np.nan_to_num(
+        X, nan=BLANK, posinf=PLUS_INFINITY, neginf=MINUS_INFINITY
+    )
 
 
 def row_keys(X: Table) -> Array:
@@ -158,16 +164,20 @@ def _cell_hashes(values: Array) -> Array:
     return bits ^ (bits >> 29)
 
 
-def distinct(keys: Array) -> tuple[Array, Array]:
-    """Number the distinct keys in rising order.
+class Distinct(NamedTuple):
+    """A position at which each distinct key occurs, and each key's number."""
 
-    Return a position at which each distinct key occurs, and each key's number.
-    """
+    position: Array
+    inverse: Array
+
+
+def distinct(keys: Array) -> Distinct:
+    """Number the distinct keys in rising order, as ``np.unique`` does."""
     # Asking NumPy for the first positions would take a slow, stable sort.
     values, number = np.unique_inverse(keys)
     position = np.empty(len(values), dtype=int)
     position[number] = np.arange(len(keys))
-    return position, number
+    return Distinct(position, number)
 
 
 def column_ranges(X: Matrix) -> Array:

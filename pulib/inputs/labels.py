@@ -10,7 +10,7 @@ from pulib.doubts import doubt
 
 
 def unmasked(values: Table) -> Table:
-    """Turn masked cells into blanks: NumPy would show what they hide."""
+    """Turn masked cells into NaN, since ``np.asarray`` drops a mask."""
     if isinstance(values, list) and any(map(np.ma.isMaskedArray, values)):
         values = np.ma.array(values)
     masked = np.ma.isMaskedArray(values) and np.ma.is_masked(values)
@@ -116,14 +116,22 @@ def check_chances(name: str, values: Column, n_rows: int) -> Array:
     return chances
 
 
-def check_weights(sample_weight: Column, labelled: Mask) -> Array:
-    """Return each row's weight, which is 1 if none is given."""
+def check_weights(
+    sample_weight: Column, n_rows: int, labelled: Mask | None = None
+) -> Array:
+    """Return each row's weight, which is 1 if none is given.
+
+    If `labelled` is given, both kinds of row must keep some weight.
+    """
     if sample_weight is None:
-        return np.ones(len(labelled))
-    weight = check_column("sample_weight", sample_weight, len(labelled))
+        return np.ones(n_rows)
+    weight = check_column("sample_weight", sample_weight, n_rows)
     if weight.min() < 0:
         raise ValueError("sample_weight must not be negative.")
-    if set(labelled[weight > 0]) != set(labelled):
+    kinds = (
+        [weight] if labelled is None else [weight[labelled], weight[~labelled]]
+    )
+    if not all(of_one_kind.any() for of_one_kind in kinds):
         raise ValueError(
             "sample_weight is zero for every labelled row, or for every "
             "unlabeled row, which leaves only one class or none."

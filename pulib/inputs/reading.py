@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from pulib.core.types import Array, Column, Table
 from pulib.inputs import labels, splitting, training_rows
 from pulib.inputs.arguments import SAMPLINGS, check_choice
-from pulib.inputs.classifiers import is_score_model, needs_scaling
+from pulib.inputs.classifiers import has_fit_risk, needs_scaling
 from pulib.inputs.features import as_it_came, as_numbers
 from pulib.inputs.scaling import Scaling, check_sparse_tails, fit_scaling
 from pulib.inputs.training_rows import Rows
@@ -57,9 +57,9 @@ def reader_for(*models: object, scale: bool) -> Reader:
     classifiers = [
         model
         for model in models
-        if not (isinstance(model, str) or is_score_model(model))
+        if not (isinstance(model, str) or has_fit_risk(model))
     ]
-    numbers = len(classifiers) < len(models)
+    numbers = len(classifiers) < len(models)  # all other models need numbers
     if scale and any(map(needs_scaling, classifiers)):
         numbers = True
     return Reader(numbers, names=numbers and bool(classifiers))
@@ -105,7 +105,7 @@ def read(
     features = reader.check(X, estimator, reset=True)
     n_rows = features.shape[0]
     labelled, classes = labels.check_labels(s, n_rows)
-    weight = labels.check_weights(sample_weight, labelled)
+    weight = labels.check_weights(sample_weight, n_rows, labelled)
     groups = labels.check_groups(groups, n_rows)
     group = np.arange(n_rows) if groups is None else groups
     rows = Rows(labelled, weight, group, sampling, X=features)
@@ -115,7 +115,8 @@ def read(
     if len(has_weight) < n_rows:
         rows = rows.take(has_weight)
     position = np.full(n_rows, -1)
-    rows, position[has_weight] = _group_and_merge(rows, groups is not None)
+    rows, new_position = _group_and_merge(rows, groups is not None)
+    position[has_weight] = new_position
 
     if reader.numbers and scale:
         if sparse.issparse(rows.X):
@@ -131,13 +132,18 @@ def _group_and_merge(rows: Rows, has_groups: bool) -> tuple[Rows, Array]:
 
     Return the new rows, and the new position of each old one.
     """
-    ranks = training_rows.feature_ranks(rows.X)
-    independent = False
+    numbers = training_rows.row_numbers(rows.X)
     if has_groups:
-        rows = splitting.with_whole_groups(rows, strictly=True)
-    elif training_rows.equal_rows_are_copies(rows, ranks):
-        rows = replace(rows, group=ranks)
-        rows = splitting.with_whole_groups(rows, strictly=False)
-    else:
-        independent = True
-    return training_rows.merge_equal_rows(rows, ranks, independent=independent)
+        rows = splitting.with_whole_groups(rows, force=True)
+        return training_rows.merge_equal_rows(rows, numbers)
+    are_copies = training_rows.equal_rows_are_copies(rows, numbers)
+    rows = replace(rows, group=numbers)
+    if are_copies:
+        rows = splitting.with_whole_groups(rows, force=False)
+        return training_rows.merge_equal_rows(rows, numbers)
+    # Equal rows are different cases, which must be free to go to different
+    # folds. Merging them first makes a weight equal to repeating the row.
+    lightest = rows.weight.min()
+    rows, merged_at = training_rows.merge_equal_rows(rows, numbers)
+    rows, first_piece = training_rows.divide_rows(rows, min(1, lightest))
+    return rows, first_piece[merged_at]

@@ -74,6 +74,8 @@ def _median_distance(X: Array, median: Array) -> Array:
 def check_sparse_tails(X: Matrix) -> None:
     """Doubt the heavy tails of sparse input, which is left as it is."""
     sizes = np.abs(X.data[X.data != 0])
+    # The limit is laxer than for a dense column, which harmless counts of
+    # words would exceed.
     if sizes.size and sizes.std() > HEAVY**2 * np.median(sizes):
         doubt(
             "heavy-tails",
@@ -107,5 +109,6 @@ def _moments(X: Array, U: Array) -> tuple[Array, Array]:
         if span == 0:  # it teaches nothing, so it is ignored
             spread[j] = np.inf
         elif spread[j] <= 1e-12 * abs(mean[j]):
-            spread[j] = X[:, j].std()  # it may vary among the labelled rows
+            # It is constant in the population, but not in the labelled rows.
+            spread[j] = X[:, j].std()
     return mean, spread

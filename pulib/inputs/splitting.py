@@ -55,11 +55,14 @@ def group_folds(rows: Labels, n_folds: int, rng: Rng) -> Array:
         has_label = np.bincount(group, rows.labelled) > 0
         return stratified_folds(has_label, n_folds, rng)[group]
     # A few large groups must be balanced with care.
-    shuffled = rng.permutation(len(names))[group]
+    renumbered = rng.permutation(len(names))[group]
     splitter = model_selection.StratifiedGroupKFold(n_folds)
     fold = np.empty(len(rows), dtype=int)
-    for k, split in enumerate(splitter.split(group, rows.labelled, shuffled)):
-        fold[split[1]] = k
+    folds = splitter.split(
+        np.zeros(len(rows)), rows.labelled, groups=renumbered
+    )
+    for k, (_, held_out) in enumerate(folds):
+        fold[held_out] = k
     return fold
 
 
@@ -72,8 +75,8 @@ def with_user_splits(rows: Rows, cv: CV, groups: Array | None) -> Rows:
         check_count("cv", cv, 2, MOST_FOLDS)
         return rows
     s = rows.labelled.astype(int)
-    endless = model_selection.check_cv(cv).split(rows.X, s, groups)
-    given = list(islice(endless, MOST_FOLDS + 1))
+    perhaps_endless = model_selection.check_cv(cv).split(rows.X, s, groups)
+    given = list(islice(perhaps_endless, MOST_FOLDS + 1))
     check_count("The number of splits in cv", len(given), 1, MOST_FOLDS)
     masks = np.zeros((len(rows), len(given), 2), dtype=bool)
     for k, (train, held_out) in enumerate(given):
@@ -82,10 +85,11 @@ def with_user_splits(rows: Rows, cv: CV, groups: Array | None) -> Rows:
     return replace(rows, user_splits=masks)
 
 
-def with_whole_groups(rows: Rows, *, strictly: bool) -> Rows:
+def with_whole_groups(rows: Rows, *, force: bool) -> Rows:
     """Make each group follow its first row in the user's splits.
 
-    If that would leave some split with no rows, it is done only `strictly`.
+    If that would leave some split with no rows, the splits stay as they are,
+    unless `force` is true.
     """
     if rows.user_splits is None:
         return rows
@@ -93,7 +97,7 @@ def with_whole_groups(rows: Rows, *, strictly: bool) -> Rows:
         rows.group, return_index=True, return_inverse=True
     )
     masks = rows.user_splits[first[group]]
-    if strictly or masks.any(axis=0).all():
+    if force or masks.any(axis=0).all():
         return replace(rows, user_splits=masks)
     return rows
 
@@ -127,18 +131,20 @@ def subsample(rows: AnyRows, limit: int, rng: Rng) -> AnyRows:
     """
     if np.bincount(rows.labelled).max() <= limit:
         return rows
-    factor = _priority_sample(rows, rows.group, limit, rng)
+    multiplier = _priority_sample(rows, rows.group, limit, rng)
     groups_are_large = np.bincount(rows.group).max() > limit / 10
-    if groups_are_large or np.count_nonzero(factor) > 4 * limit:
-        factor = _priority_sample(rows, np.arange(len(rows)), limit, rng)
-    kept = np.flatnonzero(factor)
-    return rows.take(kept, (rows.weight * factor)[kept])
+    # A group with a label brings its unlabeled rows, which may be too many.
+    too_many_kept = np.count_nonzero(multiplier) > 4 * limit
+    if groups_are_large or too_many_kept:
+        multiplier = _priority_sample(rows, np.arange(len(rows)), limit, rng)
+    kept = np.flatnonzero(multiplier)
+    return rows.take(kept, (rows.weight * multiplier)[kept])
 
 
 def _priority_sample(rows: Labels, unit: Array, limit: int, rng: Rng) -> Array:
-    """Sample whole units, and return the factor for each row's weight.
+    """Sample whole units, and return what multiplies each row's weight.
 
-    The factor is 0 for a row that is dropped. This is priority sampling: a
+    That is 0 for a row that is dropped. The method is priority sampling: a
     unit's priority is its weight divided by a uniform random number, and those
     of highest priority are kept. So the heaviest units are certain to be.
     """
@@ -149,20 +155,20 @@ def _priority_sample(rows: Labels, unit: Array, limit: int, rng: Rng) -> Array:
     # keeps this sample independent of them.
     stream = np.random.default_rng(rng.integers(2**63))
     priority = weight / (1 - stream.random(len(weight)))
-    factor = np.zeros(len(weight))
+    multiplier = np.zeros(len(weight))
     # First the units that have labels, and then those that have none.
-    for n_rows in n_labelled, n_unlabeled:
-        units = np.flatnonzero(n_rows)
+    for size in n_labelled, n_unlabeled:
+        units = np.flatnonzero(size)
         total_weight = weight[units].sum()
         if len(units) > limit:  # the rest cannot matter, and sorting is slow
             highest = np.argpartition(-priority[units], limit)
             units = units[highest[: limit + 1]]
         units = units[np.argsort(-priority[units])]
-        within_limit = n_rows[units].cumsum() <= limit
+        within_limit = size[units].cumsum() <= limit
         kept, dropped = units[within_limit], units[~within_limit]
-        factor[kept] = 1
+        multiplier[kept] = 1
         if kept.size and dropped.size:
             new_weight = np.maximum(weight[kept], priority[dropped[0]])
             new_weight = new_weight / new_weight.sum() * total_weight
-            factor[kept] = new_weight / weight[kept]
-    return factor[unit]
+            multiplier[kept] = new_weight / weight[kept]
+    return multiplier[unit]

@@ -14,7 +14,7 @@ from pulib.inputs.features import distinct, random_projection, row_keys, take
 from pulib.inputs.labels import check_labels, check_weights
 
 FEW_ROWS = 10  # of either kind; with fewer, a result is doubted
-FEW_DISTINCT_ROWS = 20  # with no more, equal rows must be different cases
+FEW_DISTINCT_ROWS = 20  # among so few, equal rows are a coincidence
 MOST_PIECES = 10_000  # of each kind, into which equal rows are divided
 
 
@@ -46,7 +46,7 @@ class Labels:
     def of(s: Column, n_rows: int, weight: Column, sampling: str) -> "Labels":
         """Check the user's labels and weights. Each row is its own group."""
         labelled = check_labels(s, n_rows)[0]
-        weight = check_weights(weight, labelled)
+        weight = check_weights(weight, n_rows, labelled)
         return Labels(labelled, weight, np.arange(n_rows), sampling)
 
     def with_features(self, X: Table) -> "Rows":
@@ -80,8 +80,11 @@ class Labels:
         return ~self.labelled | (self.sampling == "single-sample")
 
     @property
-    def share(self) -> float:
-        """The share of the population that is labelled."""
+    def labelled_share(self) -> float:
+        """The share of the population that is labelled.
+
+        It is 0 under case-control sampling, whose labelled rows stand apart.
+        """
         return float(self.U @ self.labelled)
 
     @property
@@ -149,12 +152,19 @@ class Labels:
     ) -> None:
         """Refuse too few rows of either kind, and doubt very few."""
         counts = self.n_groups() if count_groups else self.n_rows()
+        note = (
+            " A group, or a row's copies, count once." if count_groups else ""
+        )
         for kind, count in counts.items():
             if count < needed:
                 raise ValueError(
                     f"{purpose} needs at least {needed} {kind} rows, but s "
-                    f"has {count}. A group, or a row's copies, count once."
+                    f"has {count}.{note}"
                 )
+        self.doubt_if_few()
+
+    def doubt_if_few(self) -> None:
+        """Doubt a result that rests on very few rows of either kind."""
         for kind, count in self.n_rows().items():
             if count < FEW_ROWS:
                 doubt(
@@ -172,22 +182,22 @@ class Rows(Labels):
 
 
 def check_signal(
-    auc: float, rows: Labels, deviations: float = 2, lead: str = ""
+    auc: float, rows: Labels, deviations: float = 2, prefix: str = ""
 ) -> None:
     """Doubt an AUC that is within some standard deviations of chance.
 
-    `lead` goes before the message.
+    `prefix` goes before the message.
     """
     if auc < 0.5 + deviations * rows.chance_spread():
         doubt(
             "no-signal",
-            f"{lead}This fit tells labelled rows from the population no "
+            f"{prefix}This fit tells labelled rows from the population no "
             f"better than chance might (AUC {auc:.2f}). Try more labelled "
             "rows, other features or another model.",
         )
 
 
-def feature_ranks(X: Table) -> Array:
+def row_numbers(X: Table) -> Array:
     """Number the distinct rows of X, so that equal rows share a number.
 
     The numbers depend on the rows' values, and not on their order or units.
@@ -199,62 +209,69 @@ def feature_ranks(X: Table) -> Array:
     return rank[number]
 
 
-def equal_rows_are_copies(rows: Labels, ranks: Array) -> bool:
+def equal_rows_are_copies(rows: Labels, numbers: Array) -> bool:
     """Say whether rows with equal features are copies of one case.
 
     Copies of one case agree on the label. But in a table of categories, most
     labelled rows have unlabeled equals, which are other cases that gave the
-    same answers. `ranks` comes from :func:`feature_ranks`.
+    same answers. `numbers` comes from :func:`row_numbers`.
     """
-    labelled = np.bincount(ranks, rows.weight * rows.labelled)
-    unlabeled = np.bincount(ranks, rows.weight * ~rows.labelled)
+    labelled = np.bincount(numbers, rows.weight * rows.labelled)
+    unlabeled = np.bincount(numbers, rows.weight * ~rows.labelled)
     if len(labelled) <= FEW_DISTINCT_ROWS:
         return False
-    # Equal counts are no disagreement: a list of positives may repeat rows
-    # that are also among the unlabeled ones.
-    disagree = (unlabeled > 0) & (unlabeled != labelled)
-    return bool(labelled[disagree].sum() <= labelled.sum() / 2)
+    # They are copies, unless over half of the labelled weight has unlabeled
+    # twins. Twins of the very same weight do not count, because those arise
+    # when a list of positives is stacked on a table that already has them.
+    has_twins = (unlabeled > 0) & (unlabeled != labelled)
+    return bool(labelled[has_twins].sum() <= labelled.sum() / 2)
 
 
 def with_groups(rows: Rows, groups: Array | None) -> Rows:
     """Give the rows the user's groups, or else group the copies of a row."""
     if groups is not None:
         return replace(rows, group=groups)
-    ranks = feature_ranks(rows.X)
-    if equal_rows_are_copies(rows, ranks):
-        return replace(rows, group=ranks)
+    numbers = row_numbers(rows.X)
+    if equal_rows_are_copies(rows, numbers):
+        return replace(rows, group=numbers)
     return rows
 
 
-def merge_equal_rows(
-    rows: Rows, ranks: Array, *, independent: bool
-) -> tuple[Rows, Array]:
-    """Sort the rows by `ranks`, and merge equal ones by adding their weights.
+def merge_equal_rows(rows: Rows, numbers: Array) -> tuple[Rows, Array]:
+    """Sort the rows by `numbers`, and merge equal ones into one weight.
 
     Whatever follows then cannot tell a weight from repeated rows, or one order
-    of the rows from another. If equal rows are `independent` cases, they are
-    then divided into pieces of equal weight, which may go to different folds.
+    of the rows from another. Rows merge if they agree in their features, group
+    and label, and in their part in each of the user's splits.
 
     Return the new rows, and the new position of each old row.
     """
-    # Rows merge if they agree in features, group, label and the user's splits.
-    group = ranks if independent else rows.group
-    key = 2 * (ranks * (group.max() + 1) + group) + rows.labelled
+    # One whole number for each combination, which sorts by `numbers` first.
+    n_groups = rows.group.max() + 1
+    key = (numbers * n_groups + rows.group) * 2 + rows.labelled
     if rows.user_splits is not None:
-        splits = rows.user_splits.reshape(len(rows), -1)
-        key = distinct(key)[1] * len(rows) + distinct(row_keys(splits))[1]
+        splits = row_keys(rows.user_splits.reshape(len(rows), -1))
+        key = distinct(key).inverse * len(rows) + distinct(splits).inverse
     kept, new_position = distinct(key)
     weight = np.bincount(new_position, rows.weight)
-    if not independent:
-        return rows.take(kept, weight), new_position
+    return rows.take(kept, weight), new_position
 
-    # A piece weighs 1, or as the lightest row does, if that makes few enough.
-    kind = rows.labelled[kept].astype(int)
-    total_of_kind = np.bincount(kind, weight)[kind]
-    piece = np.maximum(total_of_kind / MOST_PIECES, min(1, rows.weight.min()))
-    n_pieces = np.ceil(weight / piece - 1e-9).astype(int).clip(min=1)
-    rows = rows.take(
-        kept.repeat(n_pieces), (weight / n_pieces).repeat(n_pieces)
+
+def divide_rows(rows: Rows, unit: float) -> tuple[Rows, Array]:
+    """Divide each row into pieces of about the weight `unit`.
+
+    Each piece is a group of its own. The pieces are heavier if either kind of
+    row would otherwise have over `MOST_PIECES`.
+
+    Return the pieces, and the position of each row's first piece.
+    """
+    kind = rows.labelled.astype(int)
+    total_of_kind = np.bincount(kind, rows.weight)[kind]
+    piece = np.maximum(unit, total_of_kind / MOST_PIECES)
+    n_pieces = np.ceil(rows.weight / piece - 1e-9).astype(int).clip(min=1)
+    pieces = rows.take(
+        np.arange(len(rows)).repeat(n_pieces),
+        (rows.weight / n_pieces).repeat(n_pieces),
     )
     first_piece = n_pieces.cumsum() - n_pieces
-    return replace(rows, group=np.arange(len(rows))), first_piece[new_position]
+    return replace(pieces, group=np.arange(len(pieces))), first_piece

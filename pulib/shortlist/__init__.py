@@ -1,6 +1,6 @@
-"""The table tool: from a raw table to lists, counts and a stop.
+"""The table tool: from a raw table to lists, counts and a stopping rule.
 
-Nothing else in pulib imports this folder, and it uses the estimators only
+Only ``_stored`` imports this folder, and it uses the estimators only
 through their public methods. Start reading at ``find.py``.
 
 find.py, findings.py, report.py
@@ -12,7 +12,7 @@ intake.py
 storage.py
     The format in which findings, plans and audits are pickled.
 screening/
-    Decides which columns the models may use, and which rows are no cases.
+    Decides which columns the models may use, and finds totals and copies.
 ranking/
     The models that order the rows, before and after any answers.
 sheets/

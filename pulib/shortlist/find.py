@@ -62,8 +62,8 @@ def find_positives(
 
     It reads each column, and sets aside IDs and copies of the label. In each
     of five folds (ten, with few labels) it trains a logistic regression,
-    boosted trees, a kernel model and :class:`LBE`, and for many words a second
-    regression. A row's score is a blend of those that did not see it.
+    boosted trees, a kernel model and :class:`LBE`, and if there is much text a
+    second regression. A row's score is a blend of those that did not see it.
     It needs the extra ``[tables]``, and never changes the table.
 
     Parameters
@@ -84,8 +84,9 @@ def find_positives(
         helps LBE to tell the class from the labelling.
     propensity_features : list of column names or indices, default=None
         The only columns that the chance of a label depends on. LBE is then
-        boosted, and counts double. A column that is also in `ignore` explains
-        the labelling, and never enters the score. For a single sample only.
+        boosted, and has twice the weight in the blend. These columns are used
+        as if they were in `keep`. One that is also in `ignore` explains the
+        labelling, and never enters the score. For a single sample only.
     sampling : {"single-sample", "case-control"}, default="single-sample"
         Whether the labelled rows are part of the population's sample, or
         were collected apart. LBE needs the first.
@@ -106,6 +107,10 @@ def find_positives(
     random_state : int, default=0
         The seed of every draw, so the same input gives the same list. With
         None, each call draws afresh.
+
+    Returns
+    -------
+    :class:`Findings`
 
     Examples
     --------
@@ -132,18 +137,20 @@ def find_positives(
         # Check the arguments before any training, so that faults show at once.
         source = _labelled_table(table, s, groups, answers, sampling)
         table = source.table
-        explain_labels = columns_named(
+        propensity_names = columns_named(
             table, "propensity_features", propensity_features
         )
-        options = _column_options(source, ignore, keep, explain_labels, kinds)
-        ids = [name for name, kind in options.kinds.items() if kind == "id"]
+        options = _column_options(
+            source, ignore, keep, propensity_names, kinds
+        )
+        ids = [name for name, kind in options.kinds.items() if _is_id(kind)]
         source = replace(
             source, declared_ids=ids, ignored=list(options.unused)
         )
         answered = _read_answers(answers, source)
         rows = _labels_to_learn_from(source, answered.record)
         if prior is not None:
-            prior = check_prior(prior, rows.share, sampling)
+            prior = check_prior(prior, rows.labelled_share, sampling)
 
         # Decide which columns and rows can be used.
         flagged_finds = rows.position[source.rows.labelled & ~rows.labelled]
@@ -155,17 +162,17 @@ def find_positives(
 
         # Encode them, and rank the rows.
         encoder, X = _encode(parsed, rows)
-        X_all, propensity_columns = X, None
+        X_with_ignored, propensity_columns = X, None
         if propensity_features is not None:
-            X_all = _with_ignored_columns(
-                X, table, rows, explain_labels, options
+            X_with_ignored = _with_ignored_columns(
+                X, table, rows, propensity_names, options
             )
+            # The encoded columns that come from one of those names, and all
+            # that have just been appended.
             names = schema.names
-            explains = np.ones(X_all.shape[1], dtype=bool)
-            explains[: X.shape[1]] = [
-                names[j] in explain_labels for j in encoder.source
-            ]
-            propensity_columns = np.flatnonzero(explains)
+            is_named = [names[j] in propensity_names for j in encoder.source]
+            appended = np.arange(X.shape[1], X_with_ignored.shape[1])
+            propensity_columns = np.append(np.flatnonzero(is_named), appended)
         task = Task(
             prior=prior,
             is_single_sample=sampling == "single-sample",
@@ -174,12 +181,18 @@ def find_positives(
             pool=encoder.pooling_matrix(parsed.kinds),
         )
         ranking = cross_fit(
-            task, encoder, X_all, rows, rng, n_jobs=n_jobs, progress=progress
+            task,
+            encoder,
+            X_with_ignored,
+            rows,
+            rng,
+            n_jobs=n_jobs,
+            progress=progress,
         )
         scores = ranking.scores()
         # Three deviations, as the blend's weights were chosen on these rows.
-        lead = "The columns say nothing about which rows are labelled. "
-        check_signal(rows.auc(scores[rows.position]), rows, 3, lead)
+        prefix = "The columns say nothing about which rows are labelled. "
+        check_signal(rows.auc(scores[rows.position]), rows, 3, prefix)
 
     grouped_rows = replace(source.rows, group=rows.group)
     found = Findings(
@@ -204,16 +217,22 @@ def find_positives(
     return found
 
 
+def _is_id(stated_kind: Any) -> bool:
+    """Say whether an entry of `kinds`, with or without details, is "id"."""
+    return stated_kind in ("id", ("id",), ["id"])
+
+
 def _labelled_table(
     table: Table, s: Column, groups: Column, answers: Column, sampling: str
 ) -> LabelledTable:
     """Copy the table, and find the columns that the arguments name."""
-    # If one column gives both, then its noes and blanks rightly differ.
+    # If one column gives both, "no" means checked and a blank unchecked. So it
+    # is no cause for a warning that the column has both.
     s_gives_answers = isinstance(answers, str) and (
         normalise(answers) == normalise(s)
     )
-    needless = ["label-coding"] if s_gives_answers else []
-    with collect_doubts(*needless):
+    ignored_doubts = ["label-coding"] if s_gives_answers else []
+    with collect_doubts(ignore=ignored_doubts):
         source = LabelledTable.of(table, s, groups, sampling)
     name = intake.column_of_answers(answers, source)
     if name is not None:
@@ -226,7 +245,7 @@ def _column_options(
     source: LabelledTable,
     ignore: Column,
     keep: Column,
-    explain_labels: list[Hashable],
+    propensity_names: list[Hashable],
     kinds: Mapping[Hashable, Any] | None,
 ) -> ColumnOptions:
     """Gather the arguments about columns, under the table's own spellings."""
@@ -243,21 +262,22 @@ def _column_options(
     }
     clashes = [
         name
-        for name in kept + explain_labels
+        for name in kept + propensity_names
         if name in named_by_arguments or (name in kept and name in ignored)
     ]
     if clashes:
         raise ValueError(
-            f"The columns {clashes} are in keep or propensity_features, but "
-            "also in ignore, s, groups or answers. Choose one."
+            f"The columns {clashes} have two roles. A column in keep cannot "
+            "be in ignore, and one in keep or propensity_features cannot be "
+            "s, groups or answers. Choose one."
         )
     unused = dict.fromkeys(ignored, "ignored")
     for name in ignored:
-        if name in explain_labels:
+        if name in propensity_names:
             unused[name] = "it only explains the labelling"
     return ColumnOptions(
         unused=unused | named_by_arguments,
-        keep=kept + explain_labels,
+        keep=kept + propensity_names,
         kinds={column_named(table, "kinds", n): kinds[n] for n in kinds},
     )
 
@@ -274,8 +294,9 @@ def _read_answers(answers: Column, source: LabelledTable) -> intake.Answered:
 def _labels_to_learn_from(source: LabelledTable, record: Record) -> TableRows:
     """Return the labels without those that our own checks have led to.
 
-    So flagging a find in the table changes nothing. The finds teach as
-    answers instead, unless too few other labels are left.
+    A row that a check has confirmed counts as an answer and not as a label,
+    even if the user has since marked it in s. So marking it changes nothing.
+    It does count as a label if too few other labels would be left.
     """
     rows = Progress(source, record).rows
     return rows if rows.labelled.sum() >= N_FOLDS else source.rows
@@ -306,11 +327,11 @@ def _with_ignored_columns(
     X: Matrix,
     table: Table,
     rows: TableRows,
-    explain_labels: list[Hashable],
+    propensity_names: list[Hashable],
     options: ColumnOptions,
 ) -> Matrix:
     """Append to X the columns that explain the labelling, but are ignored."""
-    names = [name for name in explain_labels if name in options.unused]
+    names = [name for name in propensity_names if name in options.unused]
     if not names:
         return X
     if sparse.issparse(table):

@@ -531,4 +531,6 @@ class Findings(Stored):
 
 def implied_count(prior: float, rows: TableRows) -> int:
     """Return the number of unlabeled positives that a prior implies."""
-    return round((prior - rows.share) * np.count_nonzero(rows.in_population))
+    return round(
+        (prior - rows.labelled_share) * np.count_nonzero(rows.in_population)
+    )

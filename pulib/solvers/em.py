@@ -33,6 +33,7 @@ def log_joint(
 
 def log_likelihood(positive: Array, negative: Array) -> Array:
     """Return log P(s | x), from the two results of `log_joint`."""
+    # This is np.logaddexp, but several times faster.
     gap = np.abs(positive - negative)
     return np.maximum(positive, negative) - log_sigmoid(gap)
 
@@ -97,10 +98,13 @@ class Run(NamedTuple):
 class EM:
     """Maximise the penalised log-likelihood of the labels `s`.
 
-    `factors` are h, eta and perhaps rho, and `w` has the rows' weights. With
-    `accelerate`, each step of EM is followed by steps of L-BFGS on the same
-    objective. A `handover` above 1 multiplies EM's tolerance and divides that
-    of L-BFGS, which then does more of the work.
+    `factors` are h, eta and perhaps rho, and `w` has the rows' weights.
+
+    Plain EM converges slowly. With `accelerate`, each of its steps is followed
+    by L-BFGS on the same objective, which then does most of the climbing. The
+    run ends when a further step of EM gains nothing. A `handover` above 1
+    gives L-BFGS still more of the work, by making its tolerance that many
+    times smaller, and EM's that many times larger.
     """
 
     factors: Sequence[Factor]

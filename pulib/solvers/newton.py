@@ -14,7 +14,7 @@ from pulib.core.types import Array, Matrix
 __all__ = ["Solution", "minimise"]
 
 # With more coefficients than this, conjugate gradients beat forming H.
-MOST_DENSE, MOST_SPARSE = 1200, 300
+MOST_COEFFICIENTS, MOST_SPARSE_COEFFICIENTS = 1200, 300
 
 
 class Solution(NamedTuple):
@@ -70,7 +70,8 @@ def newton_step(
     b: Array, grad: Array, Phi: Matrix, risk: Risk, reg: float
 ) -> Array:
     """Solve H step = -grad, where H is the Hessian of J."""
-    most = MOST_SPARSE if sparse.issparse(Phi) else MOST_DENSE
+    is_sparse = sparse.issparse(Phi)
+    most = MOST_SPARSE_COEFFICIENTS if is_sparse else MOST_COEFFICIENTS
     # A design that is computed in blocks makes each product with H slow.
     if len(b) > most and not isinstance(Phi, LinearOperator):
         return _step_without_hessian(b, grad, Phi, risk, reg)
@@ -130,6 +131,7 @@ def _minimise_non_negative(
         return risk.negative_part(Phi @ solutions[t].b)
 
     # The negative part falls as t rises. Find two values on either side of 0.
+    # Go up by way of 0.85, since the problem at t = 1 is the slowest to solve.
     low = high = 0.5
     while negative_part(low) < 0 and low > 1e-6:
         low, high = low / 4, low

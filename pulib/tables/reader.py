@@ -71,7 +71,8 @@ def find_columns(
             f"The table lacks the columns {missing}, which the models use. "
             + why_missing(frame, missing[0])
         )
-    return [RawColumn(own, frame[own]) for [own] in matches.values()]
+    spelt_as = [match[0] for match in matches.values()]
+    return [RawColumn(name, frame[name]) for name in spelt_as]
 
 
 @dataclass(frozen=True)

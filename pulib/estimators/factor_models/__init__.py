@@ -5,6 +5,7 @@ EM itself is in ``pulib/solvers/em.py``.
 
 - ``factors``: the models that a factor can have, each with its M-step.
 - ``fitting``: runs EM from several starts, and settles which factor is h.
-- ``prior``: makes the factors agree with a known prior, and checks them.
+- ``prior``: makes the factors agree with a known prior.
+- ``checks``: warns if the finished fit looks wrong.
 - ``boosting`` and ``trees``: boosted trees for h.
 """

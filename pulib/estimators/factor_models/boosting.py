@@ -34,14 +34,16 @@ PATIENCE = 20  # trees without a held-out gain, after which boosting stops
 # Refitted any sooner, eta would explain what the trees have yet to learn.
 FIRST_REFIT, REFIT_EVERY = 30, 10
 LINEAR_ROWS = 2000  # of each kind, since the linear fit is only a start
-ADEQUATE = 0.8  # a linear fit is trusted with this share of the trees' gain
+# A linear fit is trusted if its gain in likelihood reaches this share of the
+# trees' gain.
+ADEQUATE = 0.8
 
 
 def fit_boosted(
     search: MultiStartEM,
     factors: list[Factor],
     encoded: Rows,
-    booster: "Booster",
+    boosting: "CrossFittedBoosting",
     rng: Rng,
 ) -> tuple[FittedEM, members.FitResult, list[str]]:
     """Fit the linear `factors` to the `encoded` rows, and then boost h.
@@ -54,18 +56,20 @@ def fit_boosted(
         start = adjust_to_prior(
             em, linear, search.prior, search.max_iter, may_stretch=False
         ).run
-    sums, run = booster.fit(em, start)
-    if search.swap is None and not _linear_fit_is_adequate(em, linear, run):
-        sums, run = booster.fit(em, _with_constant_eta(em, start))
-        settled_by = "flatness"
+    tree_models, run = boosting.fit(em, start)
+    if not search.swap and not _linear_fit_is_adequate(em, linear, run):
+        # The linear eta cannot be trusted, and nor can that fit's warnings.
+        # Start again from an eta that is flat.
+        tree_models, run = boosting.fit(em, _with_constant_eta(em, start))
+        settled_by = "flatness" if search.swap is None else "user"
     else:
         for record in doubts_of_linear_fit:
             if record.kind != "prior-contradicted":  # that is checked anew
                 doubt(*record)
     if not run.converged:
         unconverged("Boosting", "Raise max_iter.")
-    texts = [text for trees in sums for text in trees.models]
-    h = booster.combine(sums, held_out=run.logits[0])
+    texts = [text for score in tree_models for text in score.models]
+    h = boosting.combine(tree_models, held_out=run.logits[0])
     return FittedEM(em, run, settled_by), h, texts
 
 
@@ -88,12 +92,13 @@ def encoded_columns(
     return np.flatnonzero(np.isin(encode.source, columns))
 
 
-class Booster:
-    """Grows several sums of trees, for as long as held-out rows gain.
+class CrossFittedBoosting:
+    """Grows several boosted models side by side, each on its own split.
 
-    The sums are the members of an ensemble, and each holds out other rows.
-    With ``n_members=1`` they are those of three ordinary folds, and their mean
-    is the single fit. The trees use only `columns`, or all if that is None.
+    They stop together, when their held-out rows no longer gain. They are the
+    members of an ensemble. With ``n_members=1`` they are instead trained on
+    three ordinary folds, and their mean is the single fit.
+    The trees use only `columns`, or all if that is None.
     """
 
     def __init__(
@@ -108,7 +113,7 @@ class Booster:
         self.rows, self.max_iter = rows, max_iter
         self.is_ensemble = n_members != 1
         if isinstance(n_members, str):
-            n_members = members.affordable_members(rows)
+            n_members = members.default_n_members(rows)
         if self.is_ensemble:
             self.splits = members.member_splits(rows, n_members, rng)
             weights = [members.member_weights(rows, i) for i, _ in self.splits]
@@ -129,12 +134,12 @@ class Booster:
     def fit(self, em: EM, start: Run) -> tuple[list[TreesScore], Run]:
         """Boost h, and refit the other factors of `start` on the way.
 
-        Return the sums, and a run in which each row's logit of h comes from
-        the sum that held the row out.
+        Return each split's model, and a run in which each row's logit of h
+        comes from the model that held the row out.
         """
         mean_h = np.clip(em.w @ expit(start.logits[0]), 1e-6, 0.999)
         intercept = float(logit(mean_h))
-        sums = [
+        growing = [
             GrowingTrees(
                 self.X[train], self.X[test], self.n_categories, self.seed
             )
@@ -142,11 +147,11 @@ class Booster:
         ]
         current = start  # it has the latest eta and rho
 
-        def derivatives(k: int, sum_of_trees: Array) -> tuple[Array, Array]:
-            """Take the E-step on the training rows of split k."""
+        def derivatives(k: int, run: Run, g: Array) -> tuple[Array, Array]:
+            """Take the E-step on the rows of split k, whose trees give g."""
             train, weight = self.splits[k][0], self.weights[k]
-            a = intercept + sum_of_trees
-            others = [logits[train] for logits in current.logits[1:]]
+            a = intercept + g
+            others = [logits[train] for logits in run.logits[1:]]
             q = e_step(*log_joint(em.s[train], a, *others))
             slope, curvature = newton_terms(a, q)
             return weight * slope, weight * curvature
@@ -155,8 +160,8 @@ class Booster:
         best, n_best = start, 0
         while len(history) < min(self.max_iter, n_best + PATIENCE):
             a = np.full(len(em.s), intercept)
-            for k, trees in enumerate(sums):
-                trees.add_tree(partial(derivatives, k))
+            for k, trees in enumerate(growing):
+                trees.add_tree(partial(derivatives, k, current))
                 a[self.splits[k][1]] = intercept + trees.held_out_sums
             logits = [a, *current.logits[1:]]
             history.append(em.likelihood(logits))
@@ -168,20 +173,22 @@ class Booster:
 
         converged = len(history) == n_best + PATIENCE
         run = best._replace(history=history[:n_best], converged=converged)
-        scores = [TreesScore([t.as_text(n_best)], intercept) for t in sums]
+        scores = [TreesScore([t.as_text(n_best)], intercept) for t in growing]
         return scores, run
 
     def combine(
-        self, sums: list[TreesScore], held_out: Array
+        self, tree_models: list[TreesScore], held_out: Array
     ) -> members.FitResult:
-        """Return the sums as one score for the rows of the table."""
+        """Return the splits' models as one score for the rows of the table."""
         if self.is_ensemble:
             trained_on = [train for train, _ in self.splits]
             encoded = self.rows.with_features(self.X)
-            result = members.combine_members([*sums], trained_on, encoded)
+            result = members.combine_members(
+                [*tree_models], trained_on, encoded
+            )
         else:
-            texts = [trees.models[0] for trees in sums]
-            mean = TreesScore(texts, sums[0].intercept)
+            texts = [score.models[0] for score in tree_models]
+            mean = TreesScore(texts, tree_models[0].intercept)
             result = members.FitResult(mean, held_out, held_out)
         score = Composed(self.select, Composed(self.encode, result.score))
         return result._replace(score=score)
@@ -195,9 +202,10 @@ def _linear_fit_is_adequate(em: EM, linear: Run, boosted: Run) -> bool:
     describes the class instead of the labelling.
     """
     share = em.w @ em.s
-    of_a_constant = -entr(share) - entr(1 - share)
-    linear_gain = em.likelihood(linear.logits) - of_a_constant
-    trees_gain = boosted.history[-1] - of_a_constant
+    null_likelihood = -entr(share) - entr(1 - share)  # of a constant P(s | x)
+    # The linear fit is judged on its training rows, which it hardly overfits.
+    linear_gain = em.likelihood(linear.logits) - null_likelihood
+    trees_gain = boosted.history[-1] - null_likelihood
     return linear_gain > ADEQUATE * trees_gain
 
 

@@ -218,7 +218,7 @@ class FixedFactor:
         return np.empty(0)
 
     def forward(self, theta: Array) -> tuple[Array, Backward]:
-        return self.fixed_logits, lambda dg: theta
+        return self.fixed_logits, lambda dg: np.empty(0)
 
     def logits(self, theta: Array) -> Array:
         return self.fixed_logits

@@ -38,13 +38,14 @@ def default_reg(rows: Rows) -> float:
 
     It is a normal prior under which the logit's standard deviation is about 3,
     however many columns there are. If they are not standardised, the mean
-    squared length of a row takes the place of d.
+    squared length of a row takes the place of d, if it is the smaller.
     """
     n_columns = count_columns(rows.X)
     squared_length = row_norms(as_codes(rows.X), squared=True).mean()
-    # Short texts have thousands of columns and a length of 1, and overfit.
-    least = 8 if n_columns > MANY_COLUMNS else 1e-3
-    d = np.clip(squared_length, least, n_columns)
+    # Rows of TF-IDF have a length of 1, which would give thousands of columns
+    # so small a penalty that they overfit.
+    least_d = 8 if n_columns > MANY_COLUMNS else 1e-3
+    d = np.clip(squared_length, least_d, n_columns)
     return float(d / (16 * rows.effective_counts.sum()))
 
 
@@ -61,7 +62,7 @@ class MultiStartEM:
     """The search that LBE and SAREM share.
 
     Most parameters are the estimators' arguments of the same names.
-    `takes_prior` says whether a warning may advise passing a prior, and
+    `may_suggest_prior` says whether a warning may advise passing a prior, and
     `start_rows` on how many rows of each kind the starts are compared.
     """
 
@@ -71,7 +72,7 @@ class MultiStartEM:
     max_iter: int
     accelerate: bool
     warm_up: int
-    takes_prior: bool
+    may_suggest_prior: bool
     start_rows: int = START_ROWS
 
     def fit(self, factors: list[Any], rows: Rows, rng: Rng) -> FittedEM:
@@ -146,27 +147,33 @@ class MultiStartEM:
             swapped = self._run_from(em, [b, a], rng)
         runs = run, swapped
         # The clip keeps h above 0, since `breadth` divides by it.
-        h_of = [expit(each.logits[0].clip(min=-300)) for each in runs]
+        h_by_run = [expit(each.logits[0].clip(min=-300)) for each in runs]
 
-        # Each of these tests overrules the ones before it.
-        chosen, settled_by = choose_reading(h_of, em.w, self.prior)
-        # Columns of pure noise can give either run a small lead.
+        # By default the factors' shapes decide.
+        chosen, settled_by = choose_reading(h_by_run, em.w, self.prior)
+        # But if the two runs can differ in likelihood, a clear lead counts for
+        # more. Useless columns give either run a small one, which grows with
+        # their number.
         lead = len(a) * (run.history[-1] - swapped.history[-1])
         if not symmetric and abs(lead) > 5 + np.sqrt(n_columns):
             chosen, settled_by = (0 if lead > 0 else 1), "features"
-        difference = em.w @ abs(h_of[0] - h_of[1])
-        if difference < CLEAR_GAP * em.w @ np.maximum(*h_of):
+        # If both end in the same h, there was nothing to choose.
+        difference = em.w @ abs(h_by_run[0] - h_by_run[1])
+        if difference < CLEAR_GAP * (em.w @ np.maximum(*h_by_run)):
             settled_by = "agreement"
+        # The user may confirm our choice, or reverse it.
         if self.swap is not None:
             chosen, settled_by = (1 - chosen if self.swap else chosen), "user"
 
         if settled_by == "rule":
-            self._warn_of_swap(em.w @ h_of[chosen], em.w @ h_of[1 - chosen])
+            self._warn_of_swap(
+                em.w @ h_by_run[chosen], em.w @ h_by_run[1 - chosen]
+            )
         return runs[chosen], settled_by
 
     def _warn_of_swap(self, kept_prior: float, other_prior: float) -> None:
         remedies = "propensity_features"
-        if self.takes_prior and self.prior is None:
+        if self.may_suggest_prior and self.prior is None:
             remedies = "prior, propensity_features"
         doubt(
             "swap",

@@ -1,4 +1,4 @@
-"""Make the factors agree with a known prior, and check the finished fit."""
+"""Make the factors agree with a known prior."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -10,12 +10,9 @@ from pulib.core.thresholds import logit_offset
 from pulib.core.types import Array
 from pulib.doubts import doubt, unconverged
 from pulib.estimators.factor_models.factors import FixedFactor
-from pulib.estimators.threshold_checks import check_called_share
-from pulib.inputs.training_rows import Rows, check_signal
-from pulib.solvers.em import EM, Run, e_step, log_joint, log_likelihood
+from pulib.solvers.em import EM, Run, e_step, log_joint
 
 STRETCHES = 2.0 ** np.arange(0, 6.5, 0.5)
-LABELS_PER_COLUMN = 5  # with fewer, a fit to noise looks like any other
 # Errors in a count, as shares of the count that is expected.
 SMALL_ERROR, LARGE_ERROR = 0.1, 0.25
 
@@ -46,7 +43,8 @@ def adjust_to_prior(
     if run.converged and not refit.converged:
         unconverged("EM", "Raise max_iter or reg.")
     a, b, *r = refit.logits
-    eta_offset = 0.0 if r else _eta_offset(em, a, b, prior)
+    has_rho = len(r) > 0
+    eta_offset = 0.0 if has_rho else _eta_offset(em, a, b, prior)
     run = run._replace(thetas=refit.thetas, logits=[a, b + eta_offset, *r])
     return Adjusted(run, stretch, offset, eta_offset)
 
@@ -102,7 +100,7 @@ def _eta_offset(em: EM, a: Array, b: Array, prior: float) -> float:
     expected_share = em.w @ (expit(a) * expit(b + shift))
     if abs(expected_share - labelled_share) < SMALL_ERROR * labelled_share:
         return shift
-    noise = 2 * np.sqrt(prior * em.w @ em.w)
+    noise = 2 * np.sqrt(prior * (em.w @ em.w))
     if error > max(LARGE_ERROR * hidden_share, noise):
         doubt(
             "prior-contradicted",
@@ -110,48 +108,3 @@ def _eta_offset(em: EM, a: Array, b: Array, prior: float) -> float:
             f"though prior is {prior:.1%}. Check it, or try another model.",
         )
     return 0.0
-
-
-def check_factors(
-    logits: list[Array], rows: Rows, *, may_take_s_for_y: bool
-) -> None:
-    """Raise any doubts about the logits of h, eta and perhaps rho."""
-    s, w = rows.labelled, rows.U
-    mean_h = float(w @ expit(logits[0]))
-    p_label = np.exp(log_likelihood(*log_joint(np.ones_like(s), *logits)))
-
-    # These are training rows, which d columns of pure noise would also fit, by
-    # about sqrt(d) standard deviations.
-    d = np.prod(rows.X.shape[1:])
-    if s.sum() > LABELS_PER_COLUMN * d:
-        check_signal(rows.auc(p_label), rows, deviations=1 + np.sqrt(d))
-
-    if may_take_s_for_y and rows.share > (1 - SMALL_ERROR) * mean_h:
-        doubt(
-            "no-hidden",
-            "This fit finds almost no hidden positives. That may be so, but "
-            "a flexible model can also mistake s for y. Pass prior.",
-        )
-
-    # With noise, exchanging h with 1 - h and eta with rho fits just as well.
-    # In the right reading, labelled rows are the likelier to be positive.
-    if len(logits) == 3:
-        q = e_step(*log_joint(s, *logits))
-        if rows.P @ q <= w @ q:
-            doubt(
-                "reversed",
-                "This fit labels negatives as readily as positives, so "
-                "classes may be reversed. Raise warm_up, or use "
-                'noise_model="constant".',
-            )
-
-    expected_share = w @ p_label
-    noise = 2 * np.sqrt(rows.share * w @ w)
-    if abs(expected_share - rows.share) > max(LARGE_ERROR * rows.share, noise):
-        doubt(
-            "miscalibrated",
-            f"This fit expects {expected_share:.1%} of the rows to be "
-            f"labelled, but {rows.share:.1%} are, so its probabilities are "
-            "off. Check any prior, and give a classifier no class_weight.",
-        )
-    check_called_share(logits[0] > 0, rows, np.clip(mean_h, 1e-9, 1 - 1e-9))

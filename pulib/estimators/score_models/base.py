@@ -86,8 +86,8 @@ class ScoreModel:
     held_out_auc : float or None
         After `tune`, the AUC of the best candidate, if there was a choice.
     n_coefficients : float
-        After `tune`, how many coefficients a fit has; infinite if too many to
-        count on.
+        After `tune`, how many coefficients a fit has. It is infinite for a
+        network or a user's model, which is always tested for memorising.
     """
 
     make_risk: RiskFactory
@@ -144,10 +144,10 @@ def cv_results(
     for k, of_split in enumerate(criteria.T):
         results[f"split{k}_test_score"] = of_split
     mean = criteria.mean(axis=1)
-    skipped_last = np.where(np.isnan(mean), np.inf, -mean)
+    sort_key = np.where(np.isnan(mean), np.inf, -mean)  # NaN ranks last
     results["mean_test_score"] = mean
     results["std_test_score"] = criteria.std(axis=1)
-    results["rank_test_score"] = rankdata(skipped_last, "min").astype(int)
+    results["rank_test_score"] = rankdata(sort_key, "min").astype(int)
     results["mean_test_auc"] = aucs.reshape(len(params), -1).mean(axis=1)
     return results
 

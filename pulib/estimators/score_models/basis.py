@@ -1,7 +1,7 @@
 """Scores g = phi(x) @ b, for a basis phi: the search, and the final solve."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -85,6 +85,13 @@ class BasisModel(ScoreModel):
     average: bool = False
     make_start_risk: RiskFactory | None = None
 
+    # Set by `tune`: the candidates, a mask of those that `fit` averages, and a
+    # seed for its basis. If the basis has no width, `sigmas` is one NaN.
+    sigmas: Array = field(init=False)
+    regs: Array = field(init=False)
+    chosen: Array = field(init=False)
+    seed: int = field(init=False)
+
     def make_basis(self, rows: Rows, rng: Rng) -> Basis:
         """Return a basis that is built from these rows alone."""
         raise NotImplementedError
@@ -102,7 +109,6 @@ class BasisModel(ScoreModel):
         given_regs = check_grid("reg", self.reg)
         self.regs = self.default_regs if given_regs is None else given_regs
 
-        # Mark the candidates that the fit will average, by sigma and reg.
         self.chosen = np.zeros((len(self.sigmas), len(self.regs)), dtype=bool)
         best, results = 0, None
         if self.chosen.size > 1:
@@ -113,8 +119,9 @@ class BasisModel(ScoreModel):
             self.held_out_auc = float(results["mean_test_auc"][best])
             check_signal(self.held_out_auc, sample)
             # With rows to spare, one fit is as good as an average.
-            if self.average and sample is rows:
-                self.chosen.flat[:] = mean > mean[best] - rows.chance_spread()
+            was_subsampled = sample is not rows
+            if self.average and not was_subsampled:
+                self.chosen.flat[:] = mean > mean[best] - _margin(rows)
         self.chosen.flat[best] = True
         self.seed = int(rng.integers(2**31))
 
@@ -129,7 +136,7 @@ class BasisModel(ScoreModel):
         rng = np.random.default_rng(self.seed)
         sample = subsample(rows, SEARCH_ROWS, rng)
         basis = self.make_basis(rows, rng)
-        coefficients = {}
+        coefficients, n_iter = {}, 0
         for sigma, chosen in zip(self.sigmas, self.chosen, strict=True):
             if not chosen.any():
                 continue
@@ -145,8 +152,9 @@ class BasisModel(ScoreModel):
                 if chosen[j]:
                     solution = self._solve_exactly(Phi, rows, self.regs[j], b)
                     total += solution.b
+                    n_iter = len(solution.history)
             coefficients[float(sigma)] = total / self.chosen.sum()
-        return basis.score_function(coefficients, len(solution.history))
+        return basis.score_function(coefficients, n_iter)
 
     def _solve(
         self,
@@ -204,25 +212,27 @@ class BasisModel(ScoreModel):
     ) -> Array:
         """Return the criterion and AUC for each penalty and each test.
 
+        `tests` has each fold's held-out rows, or else all of them as one test.
         With ``reg="auto"``, the smaller penalties are skipped, and left NaN,
         once the criterion has clearly begun to fall or the scores saturate.
         """
         constants = [np.full(len(rows), g) for g in (-1.0, 0.0, 1.0)]
-        of_a_constant = max(self.judge(g, rows)[0] for g in constants)
-        clear_fall = rows.chance_spread() / 2
+        baseline = max(self.judge(g, rows)[0] for g in constants)
+        clear_fall = _margin(rows) / 2
         ends = np.cumsum([len(test) for test in tests])[:-1]
 
         results = np.full((len(self.regs), len(tests), 2), np.nan)
         peak = -np.inf
+        # These are generators, so a break below saves the remaining fits.
         paths = [self._held_out_scores(sigma, fold) for fold in folds]
-        for j, of_each_fold in enumerate(zip(*paths, strict=True)):
-            of_each_test = np.split(np.concatenate(of_each_fold), ends)
-            results[j] = list(map(self.judge, of_each_test, tests))
+        for j, fold_scores in enumerate(zip(*paths, strict=True)):
+            test_scores = np.split(np.concatenate(fold_scores), ends)
+            results[j] = list(map(self.judge, test_scores, tests))
             criterion = results[j, :, 0].mean()
             peak = max(peak, criterion)
             # A peak counts only if it is clearly above a constant score's.
-            has_fallen = max(criterion, of_a_constant) < peak - clear_fall
-            lower, upper = np.percentile(of_each_test[0], [25, 75])
+            has_fallen = max(criterion, baseline) < peak - clear_fall
+            lower, upper = np.percentile(test_scores[0], [25, 75])
             is_saturated = upper - lower > SATURATED
             if isinstance(self.reg, str) and (has_fallen or is_saturated):
                 break
@@ -237,3 +247,12 @@ class BasisModel(ScoreModel):
         for reg in self.regs:  # each fit starts from the last
             b = self._solve(Phi, fold.train, reg, b).b
             yield Phi_held_out @ b
+
+
+def _margin(rows: Rows) -> float:
+    """Return a difference in the criterion that may be only chance.
+
+    It is the standard error of an AUC. As a rule of thumb we use it for a risk
+    and an error rate too, whose values span a similar range.
+    """
+    return rows.chance_spread()

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, clone
 
 from pulib.core.types import Array, Attributes, Rng, Table
 from pulib.estimators.score_models.base import ScoreFunction, ScoreModel
-from pulib.inputs.classifiers import fit_weighted, fresh_copy, is_score_model
+from pulib.inputs.classifiers import fit_weighted, fresh_copy, has_fit_risk
 from pulib.inputs.training_rows import Rows
 
 
@@ -26,7 +26,7 @@ class ExternalScore(ScoreFunction):
     floor: float | None = None
 
     def decision_function(self, X: Table) -> Array:
-        wants_probabilities = self.floor and not is_score_model(self.estimator)
+        wants_probabilities = self.floor and not has_fit_risk(self.estimator)
         has_scores = hasattr(self.estimator, "decision_function")
         if has_scores and not wants_probabilities:
             return _one_score_for_each_row(self.estimator, X)
@@ -63,7 +63,7 @@ def fit_to_risk(
     A classifier can only be fitted to a ``WeightedRisk``. It uses its own
     loss, with the risk's weights scaled to add up to `total_weight`.
     """
-    if is_score_model(model):
+    if has_fit_risk(model):
         fitted = clone(model, safe=False)
         fitted.fit_risk(X, risk)
         return fitted

@@ -118,7 +118,8 @@ class KernelModel(BasisModel):
 
     def make_basis(self, rows: Rows, rng: Rng) -> KernelBasis:
         self._check_memory(rows)
-        # Equal rows lie side by side, and one bump serves them all.
+        # `inputs.reading.read` has sorted the rows, so equal ones lie side by
+        # side. One bump serves them all.
         n_changed_cells = np.ravel((rows.X[1:] != rows.X[:-1]).sum(axis=1))
         distinct = np.flatnonzero(np.append(True, n_changed_cells > 0))
         centres = rows.X[rng.permutation(distinct)[: self.n_centres]]

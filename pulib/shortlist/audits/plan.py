@@ -177,7 +177,7 @@ def _checked_source(
         table, has_own_index = found.source.table, found.source.has_own_index
     # Findings have already said what was odd about their labels.
     already_said = ["label-coding"] if found else []
-    with collect_doubts(*already_said):
+    with collect_doubts(ignore=already_said):
         source = LabelledTable.of(table, s, groups, sampling)
     if has_own_index and source.is_frame:
         check_aligned(strictly=True, table=table, s=s, groups=groups)
@@ -259,8 +259,8 @@ class AuditPlan(Stored):
         if prior is None:
             n_hidden = min(rows.labelled.sum(), len(falling) / 2)
         else:
-            prior = check_prior(prior, rows.share, rows.sampling)
-            n_hidden = (prior - rows.share) * n_population
+            prior = check_prior(prior, rows.labelled_share, rows.sampling)
+            n_hidden = (prior - rows.labelled_share) * n_population
             n_hidden -= len(draw.earlier_yeses)
             n_hidden = np.clip(n_hidden, 0.5, len(falling) - 0.5)
         N, draws = stratify(falling, n, draw.top_weight(n))

@@ -232,7 +232,7 @@ def _fit(model: DRSB | LBE, rows: Rows, rng: Rng) -> Any:
 
 def _prior_for(rows: Rows, task: Task) -> float | None:
     """Return the user's prior, raised if these rows have more labels."""
-    return None if task.prior is None else max(task.prior, rows.share)
+    return None if task.prior is None else max(task.prior, rows.labelled_share)
 
 
 def _ridge_penalty(rows: Rows, feature_variance: float) -> float:

@@ -1,4 +1,4 @@
-"""Compare the share of rows that a fit calls positive with the prior."""
+"""Set a threshold by the prior, and check the share called positive."""
 
 import numpy as np
 
@@ -50,7 +50,7 @@ def check_called_share(
     # Compare the shares of whichever class is the rarer.
     expected = min(prior, 1 - prior)
     predicted = called if prior < 0.5 else 1 - called
-    noise = 2 * np.sqrt(expected * rows.U @ rows.U)
+    noise = 2 * np.sqrt(expected * (rows.U @ rows.U))
     is_plausible = too_few < predicted / expected < TOO_MANY
     if abs(predicted - expected) > noise and not is_plausible:
         doubt(
