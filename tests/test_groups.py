@@ -215,6 +215,15 @@ def test_a_splitter_gives_exactly_its_splits(cv):
 
 
 @quietly
+def test_a_splitter_that_would_starve_members_is_not_used_for_them():
+    X, s, _ = visits(200, 1)
+    first = np.argsort(-s, kind="stable")[:100]  # a fold with only labels
+    model = DRSB(0.6, cv=splitters.KFold(3), **SEEDED)
+    assert s[first][:34].all()
+    assert model.fit(np.c_[X, np.arange(200)][first], s[first]).n_members_ == 5
+
+
+@quietly
 def test_the_members_hold_out_the_folds_of_a_splitter():
     X, s, _ = visits(200, 1)
     who, model = np.arange(200), DRSB(0.4, **SEEDED, cv=splitters.KFold(4))

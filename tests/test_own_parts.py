@@ -101,6 +101,15 @@ def test_a_risk_that_cannot_be_built_for_each_fold_is_explained(risk, remedy):
         PUSB(0.4, risk=risk).fit(X, s)
 
 
+def test_a_risk_that_is_not_a_number_is_named():
+    class Broken(risks.PURisk):
+        def value(self, g):
+            return np.nan
+
+    with pytest.raises(ValueError, match="criterion is NaN"):
+        PUSB(0.4, model="mlp", risk=Broken, scoring="risk").fit(X, s)
+
+
 PUBLIC_RISKS = [
     risks.PURisk(P, U, 0.4),
     risks.unbiased_risk(P, U, 0.4),

@@ -50,7 +50,8 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         X : array, sparse matrix, or pandas, polars or Arrow frame
             The built-in models, but for boosting, take finite numbers. A
             classifier passed as `model` gets X as it came, unless it is one of
-            scikit-learn's that need standardised numbers, such as an SVM.
+            scikit-learn's that need standardised numbers, such as an SVM, or
+            it shares X with a built-in model in LBE.
         y : one value for each row
             The labels, which the book calls s. The greater of their two values
             means labelled. The name is scikit-learn's, and true classes are
@@ -149,9 +150,9 @@ class PUClassifier(ClassifierMixin, BaseEstimator):
         Each class says what its criterion is. It suits the tuning of that
         method's settings, but cannot choose `prior`, or between methods.
         """
-        return float(self._criterion(X, y, sample_weight))
+        return float(self._own_score(X, y, sample_weight))
 
-    def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
+    def _own_score(self, X: Table, s: Column, sample_weight: Column) -> float:
         g, rows = self._scores_and_labels(X, s, sample_weight)
         return rows.auc(g)
 

@@ -9,7 +9,7 @@ from pulib.core.types import Array, Rng, Seed, Table
 from pulib.estimators.base import PUClassifier
 from pulib.estimators.docstrings import documented
 from pulib.estimators.naive import label_risk
-from pulib.estimators.risk_minimiser import minimise_risk
+from pulib.estimators.risk_minimiser import fit_and_store
 from pulib.estimators.score_models.external import ExternalModel
 from pulib.estimators.thresholding import threshold_at_prior
 from pulib.inputs.arguments import check_prior
@@ -73,7 +73,7 @@ class NaiveClassifier(PUClassifier):
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         self.prior_ = check_prior(self.prior, rows.labelled_share)
         model = ExternalModel(make_risk=label_risk, model=self._classifier())
-        result = minimise_risk(self, model, rows, rng)
+        result = fit_and_store(self, model, rows, rng)
         g = result.training_scores
         self.threshold_ = threshold_at_prior(g, rows, self.prior_)
         return result.held_out_scores

@@ -21,7 +21,8 @@ whiten : bool, default=True
 n_hidden, batch_size, learning_rate : default=100, 256, 0.003
     The network's tanh units, and its Adam steps.
 patience : int or None, default=20
-    Epochs without a held-out gain, after which the network stops.
+    Epochs without a held-out gain of 0.001, after which the network stops.
+    With None it holds no rows out, and trains for `max_iter` epochs.
 max_iter : int, default=300
     The most Newton steps in a fit, or the most epochs.
 n_jobs, progress : default=None, False
@@ -63,13 +64,14 @@ sigma_, reg_ : float
     The chosen width and penalty.
 cv_results_ : dict or None
     An entry for each candidate, as in ``GridSearchCV``, with the further key
-    "mean_test_auc". It is None if there was only one candidate.
+    "mean_test_auc". It is None if no rows were held out to judge any.
 coef_, intercept_
     One weight for each column only if ``model="linear"``, which
     ``SelectFromModel`` and ``RFE`` therefore need. A kernel's are the
     coefficients at ``centres_``, a row for each of ``widths_``. If
     ``n_members_`` is above 1, they describe the members' mean, which is close
-    to the median on new rows, but not on the training rows.
+    to the median on new rows, but not on the training rows. For a network they
+    describe the first member.
 estimators_ : list
     If `model` is an object of your own, its fitted clone for each member.
 history_ : dict

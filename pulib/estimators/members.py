@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.utils.parallel import Parallel, delayed
 
 from pulib.core.types import Array, Attributes, Rng, Table
-from pulib.doubts import collect_doubts
+from pulib.doubts import collect_doubts, doubt
 from pulib.estimators.score_models.base import ScoreFunction
 from pulib.inputs.features import distinct, row_keys, take
 from pulib.inputs.splitting import (
@@ -81,7 +81,7 @@ def single_or_median(
     n_coefficients: float,
     held_out_auc: float | None = None,
 ) -> FitResult:
-    """Keep the `single` fit to all rows, unless it has memorised them.
+    """Keep the `single` fit to the rows, unless it has memorised them.
 
     In that case return the median of members, which `fit` makes. `n_members`
     is the estimator's argument, and overrules this test unless it is "auto".
@@ -96,19 +96,22 @@ def single_or_median(
         return fit_members(fit, rows, int(n_members), rng)
     g = single.decision_function(rows.X)
     n_labels = rows.n_groups()["labelled"]
-    too_small = n_labels > LABELS_PER_COEFFICIENT * n_coefficients
-    if n_members == 1 or too_small or not rows.can_fill(FEWEST_MEMBERS):
+    cannot_memorise = n_labels > LABELS_PER_COEFFICIENT * n_coefficients
+    if n_members == 1 or cannot_memorise or not rows.can_fill(FEWEST_MEMBERS):
         return FitResult(single, g)
     if held_out_auc is not None and not _has_memorised(g, rows, held_out_auc):
         return FitResult(single, g)
 
-    with collect_doubts(quietly=True):  # they would repeat the single fit's
+    with collect_doubts(quietly=True) as doubts:
         median = fit_members(fit, rows, default_n_members(rows), rng)
     if held_out_auc is None:
         scores, scored = known_scores(median.held_out_scores, rows)
         check_signal(scored.auc(scores), scored)
         if not _has_memorised(g, rows, scored.auc(scores)):
             return FitResult(single, g, median.held_out_scores)
+    for record in doubts:  # the others would repeat those of the single fit
+        if record.kind == "no-convergence":
+            doubt(*record)
     return median
 
 
@@ -164,36 +167,41 @@ def member_splits(rows: Rows, n_members: int, rng: Rng) -> list[Split]:
     The rows are dealt into as many folds as there are members. Member k holds
     out fold k. It trains on the labelled rows of all the other folds, but on
     the unlabeled rows of the next fold alone.
+
+    The folds are those of the user's splitter, if they give enough members.
     """
     fold = _users_folds(rows)
-    if fold is None:
+    parts = [] if fold is None else _splits_by_fold(rows, fold % n_members)
+    if len(parts) < FEWEST_MEMBERS:
         rows.require(n_members, f"An ensemble of {n_members} members")
-        fold = group_folds(rows, n_members, rng)
-    n_members = min(n_members, fold.max() + 1)
-    fold = fold % n_members
-    parts = []
-    for k in range(n_members):
-        in_next_fold = fold == (k + 1) % n_members
-        trains = np.where(rows.labelled, fold != k, in_next_fold)
-        if has_both_kinds(rows.labelled[trains]):
-            parts.append((np.flatnonzero(trains), np.flatnonzero(fold == k)))
-    if len(parts) < FEWEST_MEMBERS - 1:  # we can spare one, but no more
+        parts = _splits_by_fold(rows, group_folds(rows, n_members, rng))
+    if len(parts) < FEWEST_MEMBERS:
         raise ValueError(
-            "These groups or splits leave the members of the ensemble without "
-            "both labelled and unlabeled rows to train on. Pass n_members=1."
+            "These groups leave the members of the ensemble without both "
+            "labelled and unlabeled rows to train on. Pass n_members=1."
         )
     return parts
 
 
+def _splits_by_fold(rows: Rows, fold: Array) -> list[Split]:
+    """Return a split for each fold whose member has both kinds of row."""
+    n_folds, parts = fold.max() + 1, []
+    for k in range(n_folds):
+        in_next_fold = fold == (k + 1) % n_folds
+        trains = np.where(rows.labelled, fold != k, in_next_fold)
+        if has_both_kinds(rows.labelled[trains]):
+            parts.append((np.flatnonzero(trains), np.flatnonzero(fold == k)))
+    return parts
+
+
 def _users_folds(rows: Rows) -> Array | None:
-    """Return each row's fold, if the user's splitter has enough folds and
-    holds every row out exactly once, as ``KFold`` and ``GroupKFold`` do.
+    """Return each row's fold, if the user's splitter holds every row out
+    exactly once, as ``KFold`` and ``GroupKFold`` do.
     """
     if rows.user_splits is None:
         return None
     held_out = rows.user_splits[:, :, 1]
-    held_out = held_out[:, held_out.any(axis=0)]
-    if held_out.shape[1] < FEWEST_MEMBERS or (held_out.sum(axis=1) != 1).any():
+    if (held_out.sum(axis=1) != 1).any():
         return None
     return held_out.argmax(axis=1)
 

@@ -61,7 +61,17 @@ def propensity_weighted_risk(
 
 @dataclass(repr=False, eq=False, kw_only=True)
 class PropensityLearner(PUClassifier):
-    """The arguments and methods of the estimators that run EM."""
+    """The arguments and methods of the estimators that run EM.
+
+    In each `_fit`, the classifier h goes through three stages:
+
+    1. EM fits it together with the other factors, which gives `fitted`.
+    2. It stays as it is, or an ensemble takes its place if it has memorised
+       its rows. That is `h_fit`.
+    3. Any prior stretches and shifts its logits, as `adjusted` records.
+
+    ``predict`` uses the result of the last stage.
+    """
 
     propensity_features: ArrayLike | None = None
     reg: float | str = "auto"
@@ -86,7 +96,7 @@ class PropensityLearner(PUClassifier):
         """
         return e_step(*self._joint(X, s))
 
-    def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
+    def _own_score(self, X: Table, s: Column, sample_weight: Column) -> float:
         check_aligned(X=X, sample_weight=sample_weight)
         of_each_row = log_likelihood(*self._joint(X, s))
         weight = check_weights(sample_weight, len(of_each_row))
@@ -153,7 +163,7 @@ class PropensityLearner(PUClassifier):
             n_coefficients=n_coefficients,
         )
 
-    def _apply_prior(
+    def _adjust_and_check(
         self,
         fitted: FittedEM,
         h_fit: members.FitResult,
@@ -278,6 +288,8 @@ class LBE(PropensityLearner):
         What chose the reading: "agreement" (the two are alike), "features"
         (h and eta differ in their columns or models, and one reading is far
         likelier), "flatness", "prior", "user" or, with the warning, "rule".
+    propensity_columns_ : array
+        The positions of the columns that eta may use.
     history_ : array
         The penalised mean log-likelihood after each step of the run kept.
         For boosting, the held-out one after each tree.
@@ -338,13 +350,13 @@ class LBE(PropensityLearner):
             return h_factor.score_function(theta)
 
         is_linear = self.model == "linear"
-        n_coefficients = count_columns(rows.X) if is_linear else np.inf
+        n_coefficients = h_factor.used.sum() if is_linear else np.inf
         single = h_factor.score_function(thetas[0])
         h_fit = self._single_or_median(
             single, refit_h, rows, n_coefficients, rng
         )
         is_flexible = n_coefficients >= rows.labelled.sum()
-        adjusted = self._apply_prior(
+        adjusted = self._adjust_and_check(
             fitted, h_fit, rows, prior, is_flexible=is_flexible
         )
         self._store(fitted, h_fit, h_factor.parameters(thetas[0]), adjusted)
@@ -371,7 +383,8 @@ class LBE(PropensityLearner):
         if eta_model is None:
             eta_model = h_model
         h = factor(h_model, h_columns)
-        if eta_model == h_model and np.array_equal(eta_columns, h_columns):
+        same_columns = np.array_equal(eta_columns, h_columns)  # or both None
+        if eta_model == h_model and same_columns:
             factors = [h, h]  # one object, which shows that they are symmetric
         else:
             factors = [h, factor(eta_model, eta_columns)]
@@ -404,7 +417,7 @@ class LBE(PropensityLearner):
         eta_columns = self._eta_columns(rows)
         encode = boosting.linear_encoding(rows, categories, self.scale)
         encoded = rows.with_features(encode(rows.X))
-        trees = boosting.CrossFittedBoosting(
+        tree_fitter = boosting.CrossFittedBoosting(
             rows, categories, h_columns, self.n_members, self.max_iter, rng
         )
         factors = self._make_factors(
@@ -414,9 +427,9 @@ class LBE(PropensityLearner):
             boosting.encoded_columns(encode, eta_columns),
         )
         fitted, h_fit, texts = boosting.fit_boosted(
-            self._multi_start_em(prior), factors, encoded, trees, rng
+            self._multi_start_em(prior), factors, encoded, tree_fitter, rng
         )
-        adjusted = self._apply_prior(
+        adjusted = self._adjust_and_check(
             fitted, h_fit, rows, prior, is_flexible=True
         )
         self._store(fitted, h_fit, texts, adjusted)
@@ -559,7 +572,7 @@ class SAREM(PropensityLearner):
             single, refit_h, rows, n_coefficients, rng
         )
         is_flexible = n_coefficients >= rows.labelled.sum()
-        adjusted = self._apply_prior(
+        adjusted = self._adjust_and_check(
             fitted, h_fit, rows, prior=None, is_flexible=is_flexible
         )
         self._store(fitted, h_fit, h_factor.parameters(theta), adjusted)

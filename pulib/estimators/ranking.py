@@ -14,7 +14,7 @@ from pulib.estimators import members
 from pulib.estimators.docstrings import documented
 from pulib.estimators.risk_minimiser import (
     RiskMinimiser,
-    minimise_risk,
+    fit_and_store,
     store_fit,
 )
 from pulib.estimators.score_models.base import Criterion, RiskFactory
@@ -126,7 +126,7 @@ class PUSB(RankingClassifier):
         # By default, make_risk(rows) is PURisk(rows.P, rows.U, prior).
         make_risk = _risk_factory(self._risk_class(), self.prior_)
         model = self._score_model(make_risk, CRITERIA[self.scoring])
-        result = minimise_risk(self, model, rows, rng)
+        result = fit_and_store(self, model, rows, rng)
         g = result.training_scores
         self.threshold_ = threshold_at_prior(g, rows, self.prior_)
         return result.held_out_scores
@@ -228,7 +228,7 @@ class DRSB(RankingClassifier):
                 CRITERIA[self.scoring],
                 average=self.average,
             )
-            result = minimise_risk(self, model, rows, rng)
+            result = fit_and_store(self, model, rows, rng)
         else:
             result = self._fit_classifier(rows, rng)
         g = result.training_scores

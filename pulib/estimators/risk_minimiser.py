@@ -98,7 +98,7 @@ class RiskMinimiser(PUClassifier):
         return model_class(**arguments)
 
 
-def minimise_risk(
+def fit_and_store(
     estimator: PUClassifier, model: ScoreModel, rows: Rows, rng: Rng
 ) -> FitResult:
     """Tune a score model, fit it, and store the outcome on the estimator."""

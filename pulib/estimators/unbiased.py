@@ -16,7 +16,7 @@ from pulib.estimators import members, thresholding
 from pulib.estimators.base import PUClassifier, predict_proba
 from pulib.estimators.docstrings import documented
 from pulib.estimators.naive import naive_model, platt_scaling
-from pulib.estimators.risk_minimiser import RiskMinimiser, minimise_risk
+from pulib.estimators.risk_minimiser import RiskMinimiser, fit_and_store
 from pulib.estimators.score_models.base import (
     Rescaled,
     ScoreModel,
@@ -46,7 +46,7 @@ class ZeroThresholdClassifier(PUClassifier):
 
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         self.prior_ = check_prior(self.prior, rows.labelled_share)
-        result = minimise_risk(self, self._make_model(), rows, rng)
+        result = fit_and_store(self, self._make_model(), rows, rng)
         g = result.training_scores
         if result.n_members == 1:
             self.threshold_, self._slope = 0.0, 1.0
@@ -73,8 +73,8 @@ class ZeroThresholdClassifier(PUClassifier):
         """The criterion for held-out scores: minus the estimated error."""
         return -pu_error(g, rows.P, rows.U, self.prior_)
 
-    @collect_doubts()
-    def _criterion(self, X: Table, s: Column, sample_weight: Column) -> float:
+    @collect_doubts()  # so that the loop below warns only once
+    def _own_score(self, X: Table, s: Column, sample_weight: Column) -> float:
         g, rows = self._scores_and_labels(X, s, sample_weight)
         # Too high a prior would flatter the result, so look for signs of one.
         for threshold in 0, *np.percentile(g[rows.labelled], [10, 25, 50]):
@@ -110,7 +110,8 @@ class AnyLossClassifier(ZeroThresholdClassifier, RiskMinimiser):
 
     def _make_model(self) -> ScoreModel:
         # From most starts, a loss that is not convex leads to a fit that puts
-        # every row in one class. So any other loss starts from the logistic.
+        # every row in one class. So for any other loss, Newton's method starts
+        # from the logistic fit.
         is_logistic = self._loss() == LOGISTIC
         return self._score_model(
             self._risk,
@@ -270,9 +271,8 @@ class LDCE(ZeroThresholdClassifier):
         )
 
     def _risk(self, rows: Rows) -> risks.CentroidRisk:
-        share = min(
-            rows.labelled_share, self.prior_
-        )  # a fold may have more by chance
+        # By chance, a fold may have more labels than the prior allows.
+        share = min(rows.labelled_share, self.prior_)
         labelled = share * rows.P
         return risks.CentroidRisk(
             labelled, unlabeled=rows.U - labelled, hidden=self.prior_ - share
@@ -356,7 +356,7 @@ class ElkanNoto(PUClassifier):
         c = max(float(scored.P @ p_label), rows.labelled_share)
         self.label_frequency_, self.prior_ = c, rows.labelled_share / c
         # The estimate of c presumes that the classes barely overlap. If that
-        # is so, at least half of the rarer class is called by its own name.
+        # is so, at least half of the rarer class is predicted correctly.
         thresholding.check_called_share(
             p_label > c / 2, scored, min(self.prior_, 1 - 1e-9), too_few=0.5
         )

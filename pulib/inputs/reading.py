@@ -128,22 +128,25 @@ def read(
 
 
 def _group_and_merge(rows: Rows, has_groups: bool) -> tuple[Rows, Array]:
-    """Group the copies of a row, unless there are groups, and merge them.
+    """Give the rows their groups, and merge the equal ones.
+
+    There are three cases. The user gave groups; or equal rows are copies, and
+    form a group; or they are different cases that happen to be equal.
 
     Return the new rows, and the new position of each old one.
     """
-    numbers = training_rows.row_numbers(rows.X)
+    ids = training_rows.row_ids(rows.X)
     if has_groups:
         rows = splitting.with_whole_groups(rows, force=True)
-        return training_rows.merge_equal_rows(rows, numbers)
-    are_copies = training_rows.equal_rows_are_copies(rows, numbers)
-    rows = replace(rows, group=numbers)
+        return training_rows.merge_equal_rows(rows, ids)
+    are_copies = training_rows.equal_rows_are_copies(rows, ids)
+    rows = replace(rows, group=ids)
     if are_copies:
         rows = splitting.with_whole_groups(rows, force=False)
-        return training_rows.merge_equal_rows(rows, numbers)
+        return training_rows.merge_equal_rows(rows, ids)
     # Equal rows are different cases, which must be free to go to different
     # folds. Merging them first makes a weight equal to repeating the row.
     lightest = rows.weight.min()
-    rows, merged_at = training_rows.merge_equal_rows(rows, numbers)
+    rows, merged_at = training_rows.merge_equal_rows(rows, ids)
     rows, first_piece = training_rows.divide_rows(rows, min(1, lightest))
     return rows, first_piece[merged_at]

@@ -197,7 +197,7 @@ def check_signal(
         )
 
 
-def row_numbers(X: Table) -> Array:
+def row_ids(X: Table) -> Array:
     """Number the distinct rows of X, so that equal rows share a number.
 
     The numbers depend on the rows' values, and not on their order or units.
@@ -209,15 +209,15 @@ def row_numbers(X: Table) -> Array:
     return rank[number]
 
 
-def equal_rows_are_copies(rows: Labels, numbers: Array) -> bool:
+def equal_rows_are_copies(rows: Labels, ids: Array) -> bool:
     """Say whether rows with equal features are copies of one case.
 
     Copies of one case agree on the label. But in a table of categories, most
     labelled rows have unlabeled equals, which are other cases that gave the
-    same answers. `numbers` comes from :func:`row_numbers`.
+    same answers. `ids` comes from :func:`row_ids`.
     """
-    labelled = np.bincount(numbers, rows.weight * rows.labelled)
-    unlabeled = np.bincount(numbers, rows.weight * ~rows.labelled)
+    labelled = np.bincount(ids, rows.weight * rows.labelled)
+    unlabeled = np.bincount(ids, rows.weight * ~rows.labelled)
     if len(labelled) <= FEW_DISTINCT_ROWS:
         return False
     # They are copies, unless over half of the labelled weight has unlabeled
@@ -231,14 +231,14 @@ def with_groups(rows: Rows, groups: Array | None) -> Rows:
     """Give the rows the user's groups, or else group the copies of a row."""
     if groups is not None:
         return replace(rows, group=groups)
-    numbers = row_numbers(rows.X)
-    if equal_rows_are_copies(rows, numbers):
-        return replace(rows, group=numbers)
+    ids = row_ids(rows.X)
+    if equal_rows_are_copies(rows, ids):
+        return replace(rows, group=ids)
     return rows
 
 
-def merge_equal_rows(rows: Rows, numbers: Array) -> tuple[Rows, Array]:
-    """Sort the rows by `numbers`, and merge equal ones into one weight.
+def merge_equal_rows(rows: Rows, ids: Array) -> tuple[Rows, Array]:
+    """Sort the rows by `ids`, and merge equal ones into one weight.
 
     Whatever follows then cannot tell a weight from repeated rows, or one order
     of the rows from another. Rows merge if they agree in their features, group
@@ -246,9 +246,9 @@ def merge_equal_rows(rows: Rows, numbers: Array) -> tuple[Rows, Array]:
 
     Return the new rows, and the new position of each old row.
     """
-    # One whole number for each combination, which sorts by `numbers` first.
+    # One whole number for each combination, which sorts by `ids` first.
     n_groups = rows.group.max() + 1
-    key = (numbers * n_groups + rows.group) * 2 + rows.labelled
+    key = (ids * n_groups + rows.group) * 2 + rows.labelled
     if rows.user_splits is not None:
         splits = row_keys(rows.user_splits.reshape(len(rows), -1))
         key = distinct(key).inverse * len(rows) + distinct(splits).inverse

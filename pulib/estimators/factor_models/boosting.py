@@ -43,7 +43,7 @@ def fit_boosted(
     search: MultiStartEM,
     factors: list[Factor],
     encoded: Rows,
-    boosting: "CrossFittedBoosting",
+    tree_fitter: "CrossFittedBoosting",
     rng: Rng,
 ) -> tuple[FittedEM, members.FitResult, list[str]]:
     """Fit the linear `factors` to the `encoded` rows, and then boost h.
@@ -56,11 +56,13 @@ def fit_boosted(
         start = adjust_to_prior(
             em, linear, search.prior, search.max_iter, may_stretch=False
         ).run
-    tree_models, run = boosting.fit(em, start)
-    if not search.swap and not _linear_fit_is_adequate(em, linear, run):
+    tree_models, run = tree_fitter.fit(em, start)
+    # A user who asks for the other reading wants the linear fit's other eta.
+    may_restart = not search.swap  # it is None or False
+    if may_restart and not _linear_fit_is_adequate(em, linear, run):
         # The linear eta cannot be trusted, and nor can that fit's warnings.
         # Start again from an eta that is flat.
-        tree_models, run = boosting.fit(em, _with_constant_eta(em, start))
+        tree_models, run = tree_fitter.fit(em, _with_constant_eta(em, start))
         settled_by = "flatness" if search.swap is None else "user"
     else:
         for record in doubts_of_linear_fit:
@@ -69,7 +71,7 @@ def fit_boosted(
     if not run.converged:
         unconverged("Boosting", "Raise max_iter.")
     texts = [text for score in tree_models for text in score.models]
-    h = boosting.combine(tree_models, held_out=run.logits[0])
+    h = tree_fitter.combine(tree_models, held_out=run.logits[0])
     return FittedEM(em, run, settled_by), h, texts
 
 
@@ -134,6 +136,10 @@ class CrossFittedBoosting:
     def fit(self, em: EM, start: Run) -> tuple[list[TreesScore], Run]:
         """Boost h, and refit the other factors of `start` on the way.
 
+        Each round adds a tree to every split's model, and judges the held-out
+        rows. From tree 30 on, every tenth round also refits eta. The result is
+        the state after the best round.
+
         Return each split's model, and a run in which each row's logit of h
         comes from the model that held the row out.
         """
@@ -149,7 +155,7 @@ class CrossFittedBoosting:
 
         def derivatives(k: int, run: Run, g: Array) -> tuple[Array, Array]:
             """Take the E-step on the rows of split k, whose trees give g."""
-            train, weight = self.splits[k][0], self.weights[k]
+            (train, _), weight = self.splits[k], self.weights[k]
             a = intercept + g
             others = [logits[train] for logits in run.logits[1:]]
             q = e_step(*log_joint(em.s[train], a, *others))
@@ -157,12 +163,12 @@ class CrossFittedBoosting:
             return weight * slope, weight * curvature
 
         history: list[float] = []
-        best, n_best = start, 0
+        best, n_best = start, 0  # the best state, and its number of trees
         while len(history) < min(self.max_iter, n_best + PATIENCE):
             a = np.full(len(em.s), intercept)
-            for k, trees in enumerate(growing):
-                trees.add_tree(partial(derivatives, k, current))
-                a[self.splits[k][1]] = intercept + trees.held_out_sums
+            for k, (_, held_out) in enumerate(self.splits):
+                growing[k].add_tree(partial(derivatives, k, current))
+                a[held_out] = intercept + growing[k].held_out_sums
             logits = [a, *current.logits[1:]]
             history.append(em.likelihood(logits))
             n_trees = len(history)

@@ -149,18 +149,9 @@ class MultiStartEM:
         # The clip keeps h above 0, since `breadth` divides by it.
         h_by_run = [expit(each.logits[0].clip(min=-300)) for each in runs]
 
-        # By default the factors' shapes decide.
-        chosen, settled_by = choose_reading(h_by_run, em.w, self.prior)
-        # But if the two runs can differ in likelihood, a clear lead counts for
-        # more. Useless columns give either run a small one, which grows with
-        # their number.
-        lead = len(a) * (run.history[-1] - swapped.history[-1])
-        if not symmetric and abs(lead) > 5 + np.sqrt(n_columns):
-            chosen, settled_by = (0 if lead > 0 else 1), "features"
-        # If both end in the same h, there was nothing to choose.
-        difference = em.w @ abs(h_by_run[0] - h_by_run[1])
-        if difference < CLEAR_GAP * (em.w @ np.maximum(*h_by_run)):
-            settled_by = "agreement"
+        chosen, settled_by = self._choose(
+            em, runs, h_by_run, symmetric, n_columns
+        )
         # The user may confirm our choice, or reverse it.
         if self.swap is not None:
             chosen, settled_by = (1 - chosen if self.swap else chosen), "user"
@@ -170,6 +161,30 @@ class MultiStartEM:
                 em.w @ h_by_run[chosen], em.w @ h_by_run[1 - chosen]
             )
         return runs[chosen], settled_by
+
+    def _choose(
+        self,
+        em: EM,
+        runs: tuple[Run, Run],
+        h_by_run: list[Array],
+        symmetric: bool,
+        n_columns: int,
+    ) -> tuple[int, str]:
+        """Return which of two runs has the right reading, and the grounds."""
+        # A clear lead in the total log-likelihood is the strongest evidence.
+        # Useless columns give either run a small one, which grows with their
+        # number. Symmetric factors always tie.
+        lead = len(em.s) * (runs[0].history[-1] - runs[1].history[-1])
+        clear_lead = 5 + np.sqrt(n_columns)
+        if not symmetric and abs(lead) > clear_lead:
+            chosen, grounds = (0 if lead > 0 else 1), "features"
+        else:
+            chosen, grounds = choose_reading(h_by_run, em.w, self.prior)
+        # If both runs end in much the same h, the choice does not matter.
+        difference = em.w @ abs(h_by_run[0] - h_by_run[1])
+        if difference < CLEAR_GAP * (em.w @ np.maximum(*h_by_run)):
+            grounds = "agreement"
+        return chosen, grounds
 
     def _warn_of_swap(self, kept_prior: float, other_prior: float) -> None:
         remedies = "propensity_features"

@@ -1,4 +1,8 @@
-"""Make the factors agree with a known prior."""
+"""Make the factors agree with a known prior.
+
+Before this, the prior has also helped to settle the swap, in ``swap.py``.
+Boosting calls `adjust_to_prior` twice: for its linear start, and at its end.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -21,7 +25,9 @@ class Adjusted(NamedTuple):
     """A run that agrees with the prior, and how its logits were changed.
 
     The logits of h were multiplied by `stretch` and moved by `offset`. Those
-    of eta were refitted, and then moved by `eta_offset`.
+    of eta were refitted, and then moved by `eta_offset`. ``run.logits``
+    includes all these changes. ``run.thetas`` has the refitted parameters of
+    eta before that move, and of any rho; its entry for h is not to be used.
     """
 
     run: Run

@@ -1,8 +1,11 @@
 """Base classes for the score models, and for the scores that they fit.
 
-A *score model* is a family of functions, such as the linear ones. Given rows
+A ``ScoreModel`` is a family of functions, such as the linear ones. Given rows
 and a risk, it chooses its hyperparameters and returns a *score function*,
 which is plain data that maps rows to scores.
+
+Users need not subclass it. A model of their own has only ``fit_risk`` and
+``decision_function``, and ``external.ExternalModel`` adapts it to this class.
 """
 
 from collections.abc import Callable
@@ -44,7 +47,7 @@ class ScoreFunction:
     @classmethod
     def attributes_of_members(cls, members: list[Self]) -> Attributes:
         """Return what the estimator shows for an ensemble of such scores."""
-        return members[0].attributes()
+        return members[0].attributes()  # unless a subclass can average them
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,7 @@ class ScoreModel:
         raise NotImplementedError
 
     def final_fit(self, rows: Rows) -> ScoreFunction:
-        """Return the fit to the rows that `tune` was given."""
+        """Return the model's fit for the rows that `tune` was given."""
         return self.fit(rows)
 
     def judge(self, g: Array, rows: Rows) -> tuple[float, float]:
@@ -118,6 +121,11 @@ def first_best(criteria: Array) -> int:
     """Return the flat position of the greatest criterion, or of the first
     that ties with it. Candidates are listed from the smoothest down.
     """
+    if np.isnan(criteria).all():
+        raise ValueError(
+            "The held-out criterion is NaN. Check that the loss or the risk "
+            "gives a finite value for any scores."
+        )
     return int(np.argmax(criteria >= np.nanmax(criteria) - TIE))
 
 

@@ -132,29 +132,48 @@ class BasisModel(ScoreModel):
         return attributes
 
     def fit(self, rows: Rows) -> ScoreFunction:
-        """Solve each chosen candidate exactly, and return their mean."""
+        """Solve each chosen candidate exactly, and return their mean.
+
+        Only DRSB, with `average`, ever chooses more than one.
+        """
         rng = np.random.default_rng(self.seed)
         sample = subsample(rows, SEARCH_ROWS, rng)
         basis = self.make_basis(rows, rng)
-        coefficients, n_iter = {}, 0
+        coefficients = {}
         for sigma, chosen in zip(self.sigmas, self.chosen, strict=True):
-            if not chosen.any():
-                continue
-            Phi = basis.design(sigma, rows.X)
-            Phi_sample = (
-                Phi if sample is rows else basis.design(sigma, sample.X)
-            )
-            # Go down the penalties on the sample, each fit starting from the
-            # last. From there, the exact solution is only a few steps away.
-            b, total = None, np.zeros(Phi.shape[1])
-            for j in range(np.flatnonzero(chosen)[-1] + 1):
+            if chosen.any():
+                solutions = self._solve_width(
+                    basis, sigma, chosen, rows, sample
+                )
+                total = np.sum([solution.b for solution in solutions], axis=0)
+                # The score adds up the widths, which makes this the mean.
+                coefficients[float(sigma)] = total / self.chosen.sum()
+        return basis.score_function(coefficients, len(solutions[-1].history))
+
+    def _solve_width(
+        self,
+        basis: Basis,
+        sigma: float,
+        chosen: Array,
+        rows: Rows,
+        sample: Rows,
+    ) -> list[Solution]:
+        """Return the exact solution for each chosen penalty of one width.
+
+        We go down the penalties on the `sample`, each fit starting from the
+        last. From there, the solution on all rows is only a few steps away.
+        """
+        Phi = basis.design(sigma, rows.X)
+        Phi_sample = Phi if sample is rows else basis.design(sigma, sample.X)
+        b, solutions = None, []
+        for j in range(np.flatnonzero(chosen)[-1] + 1):
+            if self.make_start_risk is None:  # else `_solve` has its own start
                 b = self._solve(Phi_sample, sample, self.regs[j], b).b
-                if chosen[j]:
-                    solution = self._solve_exactly(Phi, rows, self.regs[j], b)
-                    total += solution.b
-                    n_iter = len(solution.history)
-            coefficients[float(sigma)] = total / self.chosen.sum()
-        return basis.score_function(coefficients, n_iter)
+            if chosen[j]:
+                solutions.append(
+                    self._solve_exactly(Phi, rows, self.regs[j], b)
+                )
+        return solutions
 
     def _solve(
         self,
@@ -164,7 +183,10 @@ class BasisModel(ScoreModel):
         start: Array | None,
         tol: float = SEARCH_TOL,
     ) -> Solution:
-        """Minimise the rows' risk plus the penalty, for g = Phi @ b."""
+        """Minimise the rows' risk plus the penalty, for g = Phi @ b.
+
+        With a `make_start_risk`, its minimiser takes the place of `start`.
+        """
         if self.make_start_risk is not None:
             convex = self.make_start_risk(rows)
             start = minimise(Phi, convex, reg, tol=SEARCH_TOL).b
@@ -174,7 +196,7 @@ class BasisModel(ScoreModel):
         return minimise(Phi, risk, reg, start, tol=tol, max_iter=self.max_iter)
 
     def _solve_exactly(
-        self, Phi: Matrix, rows: Rows, reg: float, start: Array
+        self, Phi: Matrix, rows: Rows, reg: float, start: Array | None
     ) -> Solution:
         solution = self._solve(Phi, rows, reg, start, FINAL_TOL)
         if not solution.converged:

@@ -14,7 +14,6 @@ from pulib.core.types import Array, Attributes, Grid, Matrix, Rng
 from pulib.doubts import unconverged
 from pulib.estimators.score_models.base import (
     SEARCH_ROWS,
-    TIE,
     ScoreFunction,
     ScoreModel,
     cv_results,
@@ -183,5 +182,4 @@ def _hold_out(rows: Rows, rng: Rng) -> tuple[Rows, Rows]:
 
 def _last_best(criteria: list[float]) -> int:
     """Return the last epoch that ties with the best."""
-    is_best = np.array(criteria) >= max(criteria) - TIE
-    return int(np.flatnonzero(is_best)[-1])
+    return len(criteria) - 1 - first_best(np.array(criteria[::-1]))

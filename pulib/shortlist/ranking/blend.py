@@ -169,6 +169,7 @@ def cross_fit(
         scores[rows.position[held_out]] = trained[k].scores
         label_scores[held_out] = trained[k].label_scores
     weights = weigh(names, label_scores, rows)
+    # The folds share these weights, until answers add a ranker to each.
     folds = [Fold(fold.rankers, weights) for fold in trained]
     return Ranking(encoder, folds, fold_of, scores)
 
@@ -183,8 +184,8 @@ def train_fold(
     """
     rankers: dict[str, Scorer] = {}
     scores, label_scores = [], []
-    # The estimators' doubts concern a threshold or a prior, and a ranking
-    # uses neither. Only a failure to converge is passed on.
+    # Only a failure to converge is passed on. A ranking uses no threshold,
+    # a poor ranker gets little weight, and the blend is tested for signal.
     with one_blas_thread(), collect_doubts(quietly=True) as doubts:
         inputs = _ranker_inputs(task, rows.X, X_held_out, rng)
         unlabeled = rng.permutation(np.flatnonzero(~rows.labelled))
@@ -220,12 +221,15 @@ def _ranker_inputs(
 ) -> dict[str, RankerInput]:
     """Return the rows in each form that `Ranker.input` can ask for."""
     width = task.n_features
-    whole = features = RankerInput(X, X_held_out, [])
+    whole = RankerInput(X, X_held_out, [])
+    features = whole
     if X.shape[1] > width:
-        # New rows lack the columns that only explain the labelling.
+        # These rows have the columns that only explain the labelling. New rows
+        # lack them, and are padded with zeros.
         whole = RankerInput(X, X_held_out, [ZeroPadding(X.shape[1] - width)])
         features = RankerInput(X[:, :width], X_held_out[:, :width], [])
-    pooled = reduced = features.then(WordPooling(task.pool))
+    pooled = features.then(WordPooling(task.pool))
+    reduced = pooled
     if task.has_many_words:
         svd = Projection.fit(pooled.training, task.n_dense, N_DIRECTIONS, rng)
         reduced = pooled.then(svd)
@@ -235,8 +239,9 @@ def _ranker_inputs(
 def weigh(names: list[str], label_scores: Array, rows: Labels) -> Array:
     """Return a weight for each ranker, by how well it predicts held-out s.
 
-    No ranker gets all the weight. The best fit to s has also learnt the bias
-    of the labels best, so it need not be the best at finding positives.
+    We blend the rankers, and do not just pick the best. The best fit to s has
+    also learnt the bias of the labels best, so it need not be the best at
+    finding positives.
     """
     aucs = np.array([rows.as_case_control().auc(g) for g in label_scores.T])
     mistakes = 1 - aucs + 0.001  # so that a perfect AUC has a finite weight

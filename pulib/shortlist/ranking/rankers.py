@@ -222,8 +222,8 @@ def _fit_against_unlabeled(rows: Rows, rng: Rng, **settings: Any) -> DRSB:
 
 
 def _fit(model: DRSB | LBE, rows: Rows, rng: Rng) -> Any:
-    # The rows are scaled already. And one member is enough, since the model
-    # will never score a row that it was trained on.
+    # The rows are scaled already. And one member is enough, since the list
+    # never shows the model's score for a row that it was trained on.
     model.set_params(scale=False, n_members=1, random_state=_seed(rng))
     return model.fit(
         rows.X, rows.labelled, sample_weight=rows.weight, groups=rows.group
