@@ -203,6 +203,9 @@ class Foreign:
     def get_params(self, deep=True):
         return {"C": self.C}
 
+    def __eq__(self, other):
+        raise RuntimeError("Only fitted models can be compared.")
+
     def fit(self, X, y, sample_weight=None):
         self.inner = LogisticRegression(C=self.C).fit(X, y, sample_weight)
 

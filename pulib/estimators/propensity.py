@@ -34,6 +34,7 @@ from pulib.estimators.score_models.base import (
     ScoreFunction,
 )
 from pulib.inputs.arguments import check_choice, check_prior
+from pulib.inputs.classifiers import name_of
 from pulib.inputs.labels import check_aligned, check_labels, check_weights
 from pulib.inputs.reading import Reader, reader_for
 from pulib.inputs.training_rows import Rows
@@ -178,7 +179,7 @@ class PropensityLearner(PUClassifier):
         """
         logits = [h_fit.training_scores, *fitted.run.logits[1:]]
         # Boosting is stopped by held-out rows, so its h is never too flat.
-        is_boosted = getattr(self, "model", None) == "boosting"
+        is_boosted = name_of(getattr(self, "model", None)) == "boosting"
         adjusted = adjust_to_prior(
             fitted.em,
             fitted.run._replace(logits=logits),
@@ -330,7 +331,7 @@ class LBE(PropensityLearner):
     def _fit(self, rows: Rows, rng: Rng) -> Array | None:
         prior = self._checked_prior(rows)
         self._check_models()
-        if self.model == "boosting":
+        if name_of(self.model) == "boosting":
             return self._fit_boosted(rows, prior, rng)
         factors = self._make_factors(
             self.model,
@@ -349,7 +350,7 @@ class LBE(PropensityLearner):
             theta = em.step(thetas, em.logits(thetas))[0]
             return h_factor.score_function(theta)
 
-        is_linear = self.model == "linear"
+        is_linear = name_of(self.model) == "linear"
         n_coefficients = h_factor.used.sum() if is_linear else np.inf
         single = h_factor.score_function(thetas[0])
         h_fit = self._single_or_median(
@@ -384,7 +385,8 @@ class LBE(PropensityLearner):
             eta_model = h_model
         h = factor(h_model, h_columns)
         same_columns = np.array_equal(eta_columns, h_columns)  # or both None
-        if eta_model == h_model and same_columns:
+        same_name = name_of(h_model) and name_of(h_model) == name_of(eta_model)
+        if same_columns and (same_name or eta_model is h_model):
             factors = [h, h]  # one object, which shows that they are symmetric
         else:
             factors = [h, factor(eta_model, eta_columns)]
@@ -457,7 +459,7 @@ class LBE(PropensityLearner):
         check_choice("noise_model", self.noise_model, choices)
 
     def _make_reader(self, X: Table) -> Reader:
-        if self.model == "boosting" and not sparse.issparse(X):
+        if name_of(self.model) == "boosting" and not sparse.issparse(X):
             from pulib.estimators.table_reader import TableReader
 
             return TableReader.of(X)
@@ -478,7 +480,7 @@ class LBE(PropensityLearner):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = self.model == "boosting"
+        tags.input_tags.allow_nan = name_of(self.model) == "boosting"
         return tags
 
 

@@ -21,7 +21,7 @@ from pulib.estimators.score_models.base import Criterion, RiskFactory
 from pulib.estimators.score_models.external import ExternalModel
 from pulib.estimators.thresholding import threshold_at_prior
 from pulib.inputs.arguments import check_choice, check_prior
-from pulib.inputs.classifiers import has_fit_risk
+from pulib.inputs.classifiers import has_fit_risk, name_of
 from pulib.inputs.training_rows import Rows
 
 
@@ -143,7 +143,9 @@ class PUSB(RankingClassifier):
             )
         check_choice("risk", self.risk, ("auto", *RISKS))
         if self.risk == "auto":
-            return RISKS["non-negative" if self.model == "mlp" else "unbiased"]
+            return RISKS[
+                "non-negative" if name_of(self.model) == "mlp" else "unbiased"
+            ]
         return RISKS[self.risk]
 
 

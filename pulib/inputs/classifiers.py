@@ -26,6 +26,15 @@ SENSITIVE_TO_UNITS = (
 )
 
 
+def name_of(model: object) -> str | None:
+    """Return a built-in model's name, or None for a model of the user's own.
+
+    Compare this with a name, and never the model itself: some classifiers,
+    such as CatBoost's, raise an error when they are compared with anything.
+    """
+    return model if isinstance(model, str) else None
+
+
 def has_fit_risk(model: object) -> bool:
     """Say whether an object is a score model of the user's own."""
     if isinstance(model, type):

@@ -25,7 +25,7 @@ from pulib.estimators.score_models.external import ExternalScore, fit_to_risk
 from pulib.estimators.score_models.linear import LinearScore
 from pulib.estimators.score_models.network import NetworkScore
 from pulib.inputs.arguments import check_memory
-from pulib.inputs.classifiers import fresh_copy
+from pulib.inputs.classifiers import fresh_copy, name_of
 from pulib.inputs.features import non_empty_columns, take
 from pulib.solvers.em import lbfgs
 from pulib.solvers.newton import minimise
@@ -238,9 +238,9 @@ def make_factor(
     With no columns at all, any model is a constant.
     """
     is_constant = columns is not None and len(columns) == 0
-    if is_constant or model == "linear":
+    if is_constant or name_of(model) == "linear":
         return LinearFactor(X, reg, columns)
-    if model == "mlp":
+    if name_of(model) == "mlp":
         return NetworkFactor(X, reg, columns, n_hidden=int(n_hidden))
     return ExternalFactor(X, model, columns)
 
