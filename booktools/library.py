@@ -94,7 +94,9 @@ def source_files() -> list[Path]:
 @functools.cache
 def modules() -> list[Module]:
     """Return pulib, then each public module that adds names of its own."""
-    trees = {path: _parse(path) for path in source_files()}
+    # _stored/ has old classes under the same names as today's.
+    current = [p for p in source_files() if p.parent.name != "_stored"]
+    trees = {path: _parse(path) for path in current}
     top, found = _exported(trees[PACKAGE / "__init__.py"]), []
     for path, tree in trees.items():
         module, entries = _dotted(path), []
