@@ -4,6 +4,9 @@ Both losses take raw scores (logits), one for each row of the batch. Scores in
 half precision are summed in single precision, so the loss is then a float32.
 """
 
+# The book documents this module without torch, so annotations must stay text.
+from __future__ import annotations
+
 import torch
 from scipy.special import bdtrc
 from torch.nn.functional import logsigmoid, softplus

@@ -194,7 +194,7 @@ def test_columns_that_hold_nothing_do_no_harm():
     assert roc_auc_score(y_new, g) > 0.85
     with pytest.warns(UnreliableFitWarning) as heard:
         fit(np.ones((600, 2)))
-    assert any("one class" in str(warning.message) for warning in heard)
+    assert any("[one-class]" in str(warning.message) for warning in heard)
 
 
 def test_a_column_that_is_no_category_is_named():

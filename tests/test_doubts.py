@@ -114,4 +114,4 @@ def test_a_tool_warns_once_at_the_callers_line(tool):
     with pytest.warns(pulib.UnreliableFitWarning) as heard:
         tool(six)
     assert {warning.filename for warning in heard} == {__file__}
-    assert sum("labelled rows. With" in str(w.message) for w in heard) == 1
+    assert sum("[few-rows]" in str(w.message) for w in heard) == 1

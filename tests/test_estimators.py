@@ -295,16 +295,16 @@ def test_ties_that_defeat_the_threshold_warn():
     model = PUSB(0.4, sigma=1, reg=0.1, scale=False, n_centres=20)
     model.random_state = 0
     with (
-        pytest.warns(UnreliableFitWarning, match="share one score"),
-        pytest.warns(UnreliableFitWarning, match="no better than chance"),
+        pytest.warns(UnreliableFitWarning, match="tied-scores"),
+        pytest.warns(UnreliableFitWarning, match="no-signal"),
     ):
         model.fit(1e4 * X, s)
 
 
 def test_a_fit_without_signal_warns():
-    with pytest.warns(UnreliableFitWarning, match="no better than chance"):
+    with pytest.warns(UnreliableFitWarning, match="no-signal"):
         PUSB(0.4, model="linear", random_state=0).fit(X[:, 1:], s)
-    with pytest.warns(UnreliableFitWarning, match="one class"):
+    with pytest.warns(UnreliableFitWarning, match="one-class"):
         UPU(0.4, model="linear", reg=1e3).fit(X, s)
 
 

@@ -165,7 +165,7 @@ def test_scikit_learns_logistic_regression_matches_ours():
 
 def test_a_flexible_fit_that_takes_s_for_y_warns():
     X, y, _ = make_ring(400, noise=0.15, random_state=0)
-    with pytest.warns(UnreliableFitWarning, match="no hidden positives"):
+    with pytest.warns(UnreliableFitWarning, match="no-hidden"):
         fit(X, y, model="mlp", n_starts=1, swap=False)
 
 

@@ -222,7 +222,9 @@ def test_one_score_gives_a_doubt_once():
     s = label_positives(X, y, 0.5, random_state=0).s
     with warnings.catch_warnings(action="ignore"):
         model = pulib.UPU(0.7, model="linear", reg=0.03).fit(X, s)
-    with pytest.warns(pulib.UnreliableFitWarning, match="contra") as heard:
+    with pytest.warns(
+        pulib.UnreliableFitWarning, match="prior-contradicted"
+    ) as heard:
         model.score(X, s)
     assert len(heard) == 1
 

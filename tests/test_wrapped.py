@@ -193,4 +193,4 @@ def test_a_classifier_that_finds_no_signal_is_doubted(wrap):
 def test_the_tools_doubt_it_too(tool):
     with pytest.warns(pulib.UnreliableFitWarning) as heard:
         tool(X[:, 1:], s, model=LogisticRegression(), random_state=0)
-    assert "no better than chance" in str(heard[0].message)
+    assert "[no-signal]" in str(heard[0].message)
