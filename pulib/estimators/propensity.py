@@ -345,9 +345,10 @@ class LBE(PropensityLearner):
         h_factor, thetas = factors[0], fitted.run.thetas
 
         def refit_h(member_rows: Rows) -> ScoreFunction:
-            """Take one more step of EM, on the rows of one member."""
+            """Take one more E-step, and h's M-step, on a member's rows."""
             em = em_on_other_rows(fitted.em, member_rows)
-            theta = em.step(thetas, em.logits(thetas))[0]
+            risk = em.m_step_risks(em.logits(thetas))[0]
+            theta = em.factors[0].refit(thetas[0], risk)
             return h_factor.score_function(theta)
 
         is_linear = name_of(self.model) == "linear"

@@ -15,6 +15,11 @@ MIN_STEPS = 10  # in an epoch, so that small tables train as long
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8  # Adam's usual constants
 
 
+def steps_per_epoch(n_rows: int, batch_size: int) -> int:
+    """Return how many batches make an epoch."""
+    return max(MIN_STEPS, n_rows // batch_size)
+
+
 def descend(
     network: Network,
     data: Sample,
@@ -37,7 +42,7 @@ def descend(
     P = np.repeat([1 / half, 0], half)
     U = np.repeat([0, 1 / half], half)
     n_rows = len(data.P)
-    n_batches = max(MIN_STEPS, n_rows // batch_size)
+    n_batches = steps_per_epoch(n_rows, batch_size)
     while True:
         from_P = rng.choice(n_rows, (n_batches, half), p=data.P)
         from_U = rng.choice(n_rows, (n_batches, half), p=data.U)

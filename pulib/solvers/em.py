@@ -146,12 +146,16 @@ class EM:
 
     def step(self, thetas: list[Any], logits: list[Array]) -> list[Any]:
         """Take one E-step and one M-step, and return the new parameters."""
-        q = e_step(*log_joint(self.s, *logits))
-        risks = m_step_risks(self.s, q, self.w)
+        risks = self.m_step_risks(logits)
         return [
             factor.refit(thetas[k], risks[k])
             for k, factor in enumerate(self.factors)
         ]
+
+    def m_step_risks(self, logits: list[Array]) -> list[WeightedRisk]:
+        """Take the E-step, and return the risk that each factor must fit."""
+        q = e_step(*log_joint(self.s, *logits))
+        return m_step_risks(self.s, q, self.w)
 
     def logits(self, thetas: list[Any]) -> list[Array]:
         """Return each factor's logits."""

@@ -24,7 +24,7 @@ from pulib.inputs.arguments import check_count, check_grid, check_memory
 from pulib.inputs.features import non_empty_columns
 from pulib.inputs.splitting import has_both_kinds, splits, subsample
 from pulib.inputs.training_rows import Rows, check_signal
-from pulib.solvers.adam import descend
+from pulib.solvers.adam import descend, steps_per_epoch
 
 DEFAULT_REG = 1e-3
 HOLD_OUT_ONE_IN = 5
@@ -67,7 +67,8 @@ class NetworkModel(ScoreModel):
         if self.patience is None:
             if len(regs) > 1:
                 raise ValueError("With patience=None, reg must be one number.")
-            self.best_reg, self.n_epochs = float(regs[0]), self.max_iter
+            self.best_reg = float(regs[0])
+            self.n_passes = self.max_iter * self._passes_per_epoch(rows)
             return {"reg_": self.best_reg, "n_iter_": self.max_iter}
 
         train, test = _hold_out(rows, rng)
@@ -86,7 +87,8 @@ class NetworkModel(ScoreModel):
         self.held_out_auc = float(aucs[best])
         check_signal(self.held_out_auc, test)
         by_epoch = networks[best].history_["score"]
-        self.n_epochs = _last_best(by_epoch) + 1
+        n_epochs = _last_best(by_epoch) + 1
+        self.n_passes = n_epochs * self._passes_per_epoch(train)
         if not self._has_levelled_off(by_epoch):
             remedy = "Raise max_iter or learning_rate."
             unconverged("The network's held-out score", remedy)
@@ -98,7 +100,14 @@ class NetworkModel(ScoreModel):
         }
 
     def fit(self, rows: Rows) -> NetworkScore:
-        return self._train(rows, self.best_reg, self.n_epochs)
+        """Train until each row has been drawn as often as it was in `tune`."""
+        n_epochs = round(self.n_passes / self._passes_per_epoch(rows))
+        return self._train(rows, self.best_reg, max(1, n_epochs))
+
+    def _passes_per_epoch(self, rows: Rows) -> float:
+        """Return how often an epoch draws each row: many times, if few."""
+        n_steps = steps_per_epoch(len(rows), self.batch_size)
+        return n_steps * float(self.batch_size) / len(rows)
 
     def final_fit(self, rows: Rows) -> NetworkScore:
         """Return the network that `tune` stopped at its best epoch, if any."""
