@@ -15,7 +15,7 @@ def completed(lines: list[str]) -> list[str]:
     names = [node for node in nodes if isinstance(node, ast.Name)]
     known = {n.asname or n.name for n in nodes if isinstance(n, ast.alias)}
     known |= {n.id for n in names if isinstance(n.ctx, ast.Store)}
-    imports = {"np": "import numpy as np"}
+    imports = {"np": "import numpy as np", "torch": "import torch"}
     for entry in library.entries():
         module, _, name = entry.name.rpartition(".")
         imports.setdefault(name, f"from {module} import {name}")

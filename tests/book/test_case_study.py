@@ -103,7 +103,8 @@ def test_the_example_goes_through_two_rounds_and_ranks_a_new_table(
     listing = r"\(saved-findings\)=.*?```python\n(.*?)```"
     with monkeypatch.context() as inside:
         inside.chdir(names["scratch"].name)
-        exec(re.search(listing, pages.text("api"), re.DOTALL)[1], names)
+        page = pages.text("how_find_positives_works")
+        exec(re.search(listing, page, re.DOTALL)[1], names)
     names["scratch"].cleanup()
     assert len(names["best"]) == 200
     assert set(first.answer) == {"yes", "no"} and second.answer.isna().all()

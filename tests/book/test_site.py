@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import re
+from importlib.util import find_spec
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -287,7 +288,8 @@ def test_a_copied_example_runs(page):
     )
     assert len(copied) >= 10
     for code in copied:
-        exec(code, {})
+        if "import torch" not in code or find_spec("torch"):
+            exec(code, {})
 
 
 @chromium_only

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import logit
 from sklearn.base import BaseEstimator, clone
 
+from pulib.core.risks import WeightedRisk
 from pulib.core.types import Array, Attributes, Rng, Table
 from pulib.estimators.score_models.base import ScoreFunction, ScoreModel
 from pulib.inputs.classifiers import fit_weighted, fresh_copy, has_fit_risk
@@ -88,9 +89,12 @@ class ExternalModel(ScoreModel):
         return {"n_iter_": 1}
 
     def fit(self, rows: Rows) -> ExternalScore:
-        # Tiny weights would leave a classifier nothing to set against its own
-        # penalty, so each row counts at least once on average.
-        total_weight = max(len(rows), rows.weight.sum())
         risk = self.make_risk(rows)
+        total_weight = rows.weight.sum()
+        if isinstance(risk, WeightedRisk):
+            # Tiny weights would leave a classifier nothing to set against its
+            # own penalty, so each row that it gets counts once on average.
+            n_passed = np.count_nonzero([risk.positive, risk.negative])
+            total_weight = max(total_weight, n_passed)
         fitted = fit_to_risk(self.model, rows.X, risk, total_weight)
         return ExternalScore(fitted, self.floor)
