@@ -482,7 +482,7 @@ def _listed_rows(frame: DataFrame, draw: Draw) -> Mask:
         )
     if frame.index.name == "position" and index.name != "position":
         index = positions  # as in the shortlist of a sparse matrix
-    is_listed = np.isin(index.hashes, index_hashes(frame.index))
+    is_listed = np.isin(index.hashes, index_hashes(frame.index), kind="sort")
     if is_listed.sum() != len(frame):
         raise ValueError(
             "Each label in the shortlist's index must be that of one row of "

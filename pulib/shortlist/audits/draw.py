@@ -37,7 +37,7 @@ class HashedIndex(Stored):
         if len(index) != len(self.hashes):
             return False
         hashes = index_hashes(index)
-        has_same_labels = np.isin(hashes, self.hashes).all()
+        has_same_labels = np.isin(hashes, self.hashes, kind="sort").all()
         return bool(has_same_labels and np.any(hashes != self.hashes))
 
 

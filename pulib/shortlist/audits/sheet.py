@@ -219,7 +219,9 @@ class AuditSheet(Stored):
         if not sheet.has_column(self.position):
             return False
         positions = cell_hashes(sheet.column(self.position))
-        is_drawn = np.isin(positions, self.identifiers[self.position])
+        is_drawn = np.isin(
+            positions, self.identifiers[self.position], kind="sort"
+        )
         return bool(np.all(is_drawn | (positions == BLANK)))
 
     def _series_as_sheet(self, series: Column) -> FilledSheet:

@@ -44,7 +44,8 @@ def _copies_of_labelled_rows(
         ids.append(table.index)
     codes = np.column_stack([codes, *(pd.factorize(c)[0] for c in ids)])
     s, keys = rows.labelled, row_keys(codes[rows.position])
-    copies = rows.position[~s & np.isin(keys, keys[s])].tolist()
+    # NumPy 2.0 overflows on 64-bit hashes unless it sorts them.
+    copies = rows.position[~s & np.isin(keys, keys[s], kind="sort")].tolist()
 
     # Cases may agree by chance, but then unlabeled ones agree too. We allow
     # for several times the number that their rate of repeats would explain.
