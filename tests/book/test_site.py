@@ -288,7 +288,9 @@ def test_a_copied_example_runs(page):
     )
     assert len(copied) >= 10
     for code in copied:
-        if "import torch" not in code or find_spec("torch"):
+        needs_download = "fetch(" in code
+        lacks_torch = "import torch" in code and not find_spec("torch")
+        if not needs_download and not lacks_torch:
             exec(code, {})
 
 
