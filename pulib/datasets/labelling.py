@@ -120,9 +120,7 @@ def label_positives(
     >>> s, _ = label_positives(X, y, 0.5, mechanism="far", random_state=0)
     >>> bool(X[s == 1, 0].mean() > X[y == 1, 0].mean())
     True
-
-    Here only the positives whose feature 1 is above 0 can get a label:
-
+    >>> # Here only the positives whose feature 1 is above 0 can get a label.
     >>> def upper_half(X, y, rng):
     ...     return X[:, 1] > 0
     >>> s, _ = label_positives(X, y, 0.2, mechanism=upper_half, random_state=0)
